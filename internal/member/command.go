@@ -1,0 +1,79 @@
+package member
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Verb is the kind of a Command.
+type Verb string
+
+// What an agent can be told. The first three concern its own disk, and the
+// others the member list, which it changes through its store.
+const (
+	// Found starts a new cluster of Members on an empty disk.
+	Found Verb = "found"
+	// Join starts the learner Member, one of Members, on an empty disk.
+	Join Verb = "join"
+	// SetAside moves the data out of the store's way, leaving a new, empty disk.
+	SetAside Verb = "set-aside"
+
+	// AddLearner adds a learner at Member.Host.
+	AddLearner Verb = "add-learner"
+	// Promote makes Member a voter.
+	Promote Verb = "promote"
+	// Remove takes Member off the list.
+	Remove Verb = "remove"
+	// HandOver passes this member's leadership to Member.
+	HandOver Verb = "hand-over"
+)
+
+// Command is an order to one agent. Giving it twice does no more than giving
+// it once, and an agent on any other incarnation or disk refuses it.
+type Command struct {
+	Verb        Verb        `json:"verb"`
+	Incarnation Incarnation `json:"incarnation"`
+	Disk        DiskID      `json:"disk"`
+
+	Member Member `json:"member,omitzero"`
+	// Members is the list on which the command was decided. A change to the
+	// list is refused if the voters are no longer these.
+	Members List `json:"members,omitempty"`
+	// Abandoned lets SetAside move the data of this other incarnation, whose
+	// founding was never closed. Any other foreign data is never moved.
+	Abandoned Incarnation `json:"abandoned,omitempty"`
+}
+
+// ErrNotNow marks a refusal that is no fault: the facts have moved on since the
+// command was decided, or the store wants to be asked again in a moment.
+var ErrNotNow = errors.New("not now")
+
+// NotNow returns an error that wraps ErrNotNow.
+func NotNow(format string, args ...any) error {
+	return notNowError(fmt.Sprintf(format, args...))
+}
+
+type notNowError string
+
+func (e notNowError) Error() string { return string(e) }
+func (notNowError) Unwrap() error   { return ErrNotNow }
+
+// Marks holds, for each member, a position that its log is known to have reached.
+type Marks map[ID]Position
+
+// Merge raises m to other, and reports whether that changed anything.
+func (m Marks) Merge(other Marks) bool {
+	raised := false
+	for id, position := range other {
+		if position > m[id] {
+			m[id], raised = position, true
+		}
+	}
+	return raised
+}
+
+// Gossip is what agents tell each other, in a request and in its answer.
+type Gossip struct {
+	Incarnation Incarnation `json:"incarnation"`
+	Marks       Marks       `json:"marks"`
+}

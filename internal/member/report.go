@@ -1,0 +1,127 @@
+package member
+
+import "slices"
+
+// Report is everything that an agent knows.
+type Report struct {
+	Protocol int `json:"protocol"`
+	// Verbs are the commands that this agent can carry out.
+	Verbs       []Verb      `json:"verbs"`
+	Seat        string      `json:"seat"`
+	Incarnation Incarnation `json:"incarnation"`
+
+	Disk Disk `json:"disk"`
+	// Store is nil unless the store runs and answers.
+	Store *Status `json:"store,omitempty"`
+	// Problem says why the store does not run or does not answer.
+	Problem *Problem `json:"problem,omitempty"`
+	// Restarts counts how often this agent has had to start the store again.
+	Restarts int `json:"restarts,omitempty"`
+	// Stopping is set from the moment that the agent is told to end.
+	Stopping bool `json:"stopping,omitempty"`
+}
+
+// DiskState is an agent's verdict on its volume.
+type DiskState string
+
+// The states of a disk. A store only ever runs on a disk that is InUse.
+const (
+	// Unread has not been inspected yet.
+	Unread DiskState = ""
+	// Empty holds no data and waits for orders.
+	Empty DiskState = "Empty"
+	// InUse holds this seat's member.
+	InUse DiskState = "InUse"
+	// Damaged holds this seat's member, but provably not all of its data.
+	Damaged DiskState = "Damaged"
+	// Foreign holds data that is not this seat's.
+	Foreign DiskState = "Foreign"
+	// Unreadable gave an error that says nothing about the data.
+	Unreadable DiskState = "Unreadable"
+)
+
+// Disk describes a seat's volume.
+type Disk struct {
+	ID    DiskID    `json:"id,omitempty"`
+	State DiskState `json:"state,omitempty"`
+	// Detail is the evidence for Damaged, Foreign and Unreadable.
+	Detail string `json:"detail,omitempty"`
+	// Incarnation and Member say whose data it is, as far as that is known.
+	Incarnation Incarnation `json:"incarnation,omitempty"`
+	Member      ID          `json:"member,omitempty"`
+}
+
+// Status is what a running store says about itself.
+type Status struct {
+	Member ID `json:"member"`
+	// ClusterID is the store's own name for the cluster, if it has one.
+	ClusterID string `json:"clusterID,omitempty"`
+	Version   string `json:"version"`
+	// Leader is empty while the member knows of none.
+	Leader  ID   `json:"leader,omitempty"`
+	Learner bool `json:"learner,omitempty"`
+
+	// InQuorum means that the member votes, that a quorum has just answered
+	// it, and that it had applied all that this quorum had committed.
+	InQuorum bool `json:"inQuorum,omitempty"`
+	// ReadOnly says why the store refuses writes although it has a quorum.
+	ReadOnly string `json:"readOnly,omitempty"`
+	// Members is sorted by ID. It is current if InQuorum, and otherwise this
+	// member's own, possibly old or empty, idea of the list.
+	Members List `json:"members,omitempty"`
+	// MaxLearners is how many learners the store takes at once.
+	MaxLearners int `json:"maxLearners"`
+
+	// Position is how far the member has applied the log.
+	Position Position `json:"position"`
+	// Durable is a position that its log is certain to reach even after a
+	// power cut, or zero if the store cannot tell at the moment.
+	Durable Position `json:"durable,omitempty"`
+	// Size is the data's size in bytes.
+	Size int64 `json:"size"`
+}
+
+// Cause is the kind of a Problem. It appears as a reason in conditions.
+type Cause string
+
+// The causes that keep a store from running. None is evidence about its data.
+const (
+	BadSettings      Cause = "BadSettings"
+	VolumeFull       Cause = "VolumeFull"
+	VolumeUnreadable Cause = "VolumeUnreadable"
+	Killed           Cause = "StoreKilled"
+	Crashed          Cause = "StoreCrashed"
+	Unresponsive     Cause = "StoreUnresponsive"
+)
+
+// Problem is a cause, with the store's or the system's own words for it.
+type Problem struct {
+	Cause  Cause  `json:"cause"`
+	Detail string `json:"detail"`
+}
+
+// Serving reports whether the member should get clients.
+func (r *Report) Serving() bool {
+	return r != nil && !r.Stopping && r.Store != nil && r.Store.InQuorum
+}
+
+// Differs reports whether r is news after old. The positions and sizes that
+// move with every write are not, except those of a learner that catches up.
+func (r *Report) Differs(old *Report) bool {
+	if r == nil || old == nil {
+		return r != old
+	}
+	if r.Disk != old.Disk || r.Restarts != old.Restarts || r.Stopping != old.Stopping {
+		return true
+	}
+	if (r.Problem == nil) != (old.Problem == nil) || r.Problem != nil && *r.Problem != *old.Problem {
+		return true
+	}
+	a, b := r.Store, old.Store
+	if a == nil || b == nil {
+		return a != b
+	}
+	return a.Member != b.Member || a.Version != b.Version || a.Leader != b.Leader ||
+		a.Learner != b.Learner || a.InQuorum != b.InQuorum || a.ReadOnly != b.ReadOnly ||
+		!slices.Equal(a.Members, b.Members) || a.Learner && a.Position != b.Position
+}
