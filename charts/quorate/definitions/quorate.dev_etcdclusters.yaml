@@ -1,0 +1,664 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: etcdclusters.quorate.dev
+spec:
+  group: quorate.dev
+  names:
+    categories:
+    - quorate
+    kind: EtcdCluster
+    listKind: EtcdClusterList
+    plural: etcdclusters
+    singular: etcdcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - description: Members that are ready
+      jsonPath: .status.readyReplicas
+      name: Members
+      type: integer
+    - jsonPath: .spec.replicas
+      name: Desired
+      type: integer
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.leader
+      name: Leader
+      type: string
+    - description: How many more members may fail
+      jsonPath: .status.tolerates
+      name: Tolerates
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          EtcdCluster is an etcd cluster that Quorate runs and repairs. Its name must
+          start with a letter, hold only lower-case letters, digits and dashes, and be
+          at most 49 characters long.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What the cluster should be. The operator never edits it.
+            properties:
+              deletionPolicy:
+                default: Retain
+                description: |-
+                  What deleting the cluster does to its data. `Retain` keeps the volumes,
+                  the record and the CAs, so that a cluster of the same name resumes from
+                  them. `Delete` removes them.
+                enum:
+                - Retain
+                - Delete
+                type: string
+              etcd:
+                default: {}
+                description: Settings of etcd itself. A change restarts the members
+                  one at a time.
+                properties:
+                  compaction:
+                    default:
+                      mode: Periodic
+                      retention: 30m
+                    description: How etcd drops old revisions.
+                    properties:
+                      mode:
+                        default: Periodic
+                        description: |-
+                          `Periodic` keeps revisions for a time, `Revision` keeps a number of
+                          them, and `Disabled` leaves compaction to a client, such as kube-apiserver.
+                        enum:
+                        - Periodic
+                        - Revision
+                        - Disabled
+                        type: string
+                      retention:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          How much to keep. For `Periodic` it is a duration, and `30m` if left
+                          out. For `Revision` it is a number, and required. `Disabled` keeps everything.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a duration, or a number of revisions from
+                            1 to 999999999
+                          rule: 'type(self) == string ? size(self) <= 32 : self >=
+                            1 && self <= 999999999'
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .retention
+                      message: must be a duration of at least 1s, such as 30m, when
+                        mode is Periodic
+                      rule: self.mode != 'Periodic' || !has(self.retention) || (type(self.retention)
+                        == string && self.retention.matches('^([0-9]{1,5}[hms]){1,3}$')
+                        && duration(self.retention) >= duration('1s'))
+                    - fieldPath: .retention
+                      message: must be a number of revisions, such as 10000, when
+                        mode is Revision
+                      rule: 'self.mode != ''Revision'' || (has(self.retention) &&
+                        (type(self.retention) == string ? self.retention.matches(''^[1-9][0-9]{0,8}$'')
+                        : true))'
+                  flags:
+                    additionalProperties:
+                      description: 'FlagValue is the value of a command-line flag:
+                        one line of text.'
+                      maxLength: 4096
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must not hold line breaks or other control characters
+                        rule: '!self.matches(r''[\p{Cc}\p{Zl}\p{Zp}]'')'
+                    description: |-
+                      More flags for etcd, named without the leading dashes and with strings
+                      for values, such as `snapshot-count: "5000"`. Flags that Quorate owns are
+                      refused: those for identity, addresses, directories, certificates,
+                      bootstrapping, log format and the fields above, and those that would make
+                      repair unsafe.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a flag's name holds only lower-case letters, digits
+                        and '-', with no leading dashes and no '='
+                      rule: self.all(k, k.matches('^[a-z][-a-z0-9]{0,99}$'))
+                    - messageExpression: '''Quorate owns the flag %s: it decides who
+                        a member is and which cluster it belongs to''.format([self.filter(k,
+                        k.matches(''^(experimental-)?(name|data-dir|wal-dir|listen-.*-urls|(initial-)?advertise-.*-urls|initial-cluster(-.*)?|discovery(-.*)?|force-new-cluster(-.*)?|proxy(-.*)?|max-learners)$''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k.matches(''^(experimental-)?(name|data-dir|wal-dir|listen-.*-urls|(initial-)?advertise-.*-urls|initial-cluster(-.*)?|discovery(-.*)?|force-new-cluster(-.*)?|proxy(-.*)?|max-learners)$''))'
+                    - messageExpression: '''Quorate owns the flag %s: use spec.tls''.format([self.filter(k,
+                        k.matches(''^(experimental-)?((peer-)?(client-)?(cert-file|key-file|crl-file|trusted-ca-file|cert-auth|auto-tls|cert-allowed-.*|skip-client-san-verification)|self-signed-cert-validity)$''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k.matches(''^(experimental-)?((peer-)?(client-)?(cert-file|key-file|crl-file|trusted-ca-file|cert-auth|auto-tls|cert-allowed-.*|skip-client-san-verification)|self-signed-cert-validity)$''))'
+                    - messageExpression: '''Quorate owns the flag %s: use spec.etcd.quota,
+                        compaction or metrics''.format([self.filter(k, k.matches(''^(experimental-)?(quota-backend-bytes|auto-compaction-.*|metrics)$''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k.matches(''^(experimental-)?(quota-backend-bytes|auto-compaction-.*|metrics)$''))'
+                    - messageExpression: '''Quorate owns the flag %s: repair is safe
+                        only with its default''.format([self.filter(k, k.matches(''^(experimental-)?(strict-reconfig-check|unsafe-no-fsync|pre-vote)$''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k.matches(''^(experimental-)?(strict-reconfig-check|unsafe-no-fsync|pre-vote)$''))'
+                    - messageExpression: '''Quorate owns the flag %s: the agent must
+                        start etcd and read its log''.format([self.filter(k, k.matches(''^(experimental-)?(config-file|logger|log-outputs?|log-format|enable-log-rotation|log-rotation-config-json|version|help|h)$''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k.matches(''^(experimental-)?(config-file|logger|log-outputs?|log-format|enable-log-rotation|log-rotation-config-json|version|help|h)$''))'
+                  metrics:
+                    default: Basic
+                    description: |-
+                      How much each member reports at `/metrics`, in plain text on port 2381.
+                      `Extensive` adds histograms of gRPC calls.
+                    enum:
+                    - Basic
+                    - Extensive
+                    type: string
+                  quota:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 2Gi
+                    description: |-
+                      The size at which etcd refuses writes, from 1Mi. Keep it below half of
+                      `storage.size`: the log and defragmentation need room too.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a size from 1Mi to 1Pi, such as 8Gi or 8G
+                      rule: 'type(self) == string ? !self.matches(''[eE][-+]?[0-9]{3}'')
+                        && isQuantity(self) && !quantity(self).isLessThan(quantity(''1Mi''))
+                        && !quantity(self).isGreaterThan(quantity(''1Pi'')) : self
+                        >= 1048576 && self <= 1125899906842624'
+                type: object
+              image:
+                description: |-
+                  A full image reference, by tag or digest, to run in place of the
+                  operator's repository for this store. It must hold the store at `version`.
+                maxLength: 512
+                type: string
+                x-kubernetes-validations:
+                - message: must be an image reference with a tag or a digest, such
+                    as registry.example/team/store:v1.2.3
+                  rule: size(self) == 0 || self.matches('^([A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?/)?[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*(:[A-Za-z0-9_][-A-Za-z0-9_.]{0,127}|(:[A-Za-z0-9_][-A-Za-z0-9_.]{0,127})?@(sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128}))$')
+              paused:
+                default: false
+                description: |-
+                  Stops the operator from acting on this cluster. Members keep running and
+                  status stays fresh.
+                type: boolean
+              podTemplate:
+                description: |-
+                  A partial pod template (`metadata` and `spec`) that is merged over
+                  Quorate's as `kubectl patch` would: labels, annotations, affinity,
+                  tolerations, a priority class, pull secrets, sidecars and so on. An
+                  unknown field, or one that overrides what Quorate owns, makes the cluster
+                  `Stalled` with the field's name. A change restarts the members one at a time.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              protectSecrets:
+                default: true
+                description: |-
+                  Holds each Secret that this spec names with a finalizer, until no
+                  cluster uses it.
+                type: boolean
+              repair:
+                default: {}
+                description: When the operator gives up on a member that it cannot
+                  reach.
+                properties:
+                  replaceAfter:
+                    default: 30m
+                    description: |-
+                      How long a member may be stranded (its node lost or drained, or its
+                      volume unattachable) before a new one replaces it: a duration such as
+                      `30m`, or `Never`. Lost or damaged data is repaired at once regardless.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be Never, or a duration of at least 1s such as
+                        90s, 30m or 1h30m
+                      rule: self == 'Never' || (self.matches('^([0-9]{1,5}([.][0-9]+)?(h|m|s|ms)){1,4}$')
+                        && duration(self) >= duration('1s'))
+                type: object
+              replicas:
+                default: 3
+                description: |-
+                  The number of members. 0 hibernates the cluster: its pods stop and its
+                  volumes stay, and it wakes with the same members. An even number
+                  tolerates no more failures than the odd number below it.
+                format: int32
+                maximum: 9
+                minimum: 0
+                type: integer
+              resources:
+                description: |-
+                  Requests and limits of the store's container. CPU and memory each get a
+                  small request unless they have a request or a limit here. A change
+                  restarts the members one at a time.
+                properties:
+                  claims:
+                    description: |-
+                      Claims lists the names of resources, defined in spec.resourceClaims,
+                      that are used by this container.
+
+                      This field depends on the
+                      DynamicResourceAllocation feature gate.
+
+                      This field is immutable. It can only be set for containers.
+                    items:
+                      description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                      properties:
+                        name:
+                          description: |-
+                            Name must match the name of one entry in pod.spec.resourceClaims of
+                            the Pod where this field is used. It makes that resource available
+                            inside a container.
+                          type: string
+                        request:
+                          description: |-
+                            Request is the name chosen for a request in the referenced claim.
+                            If empty, everything from the claim is made available, otherwise
+                            only the result of this request.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      Limits describes the maximum amount of compute resources allowed.
+                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                    type: object
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      Requests describes the minimum amount of compute resources required.
+                      If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                      otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .requests
+                  message: cpu must be a quantity that is not negative, such as 500m
+                  rule: '!has(self.requests) || !has(self.requests.cpu) || !(type(self.requests.cpu)
+                    == string ? quantity(self.requests.cpu) : quantity(''0'').add(self.requests.cpu)).isLessThan(quantity(''0''))'
+                - fieldPath: .limits
+                  message: cpu must be a quantity that is not negative, such as 500m
+                  rule: '!has(self.limits) || !has(self.limits.cpu) || !(type(self.limits.cpu)
+                    == string ? quantity(self.limits.cpu) : quantity(''0'').add(self.limits.cpu)).isLessThan(quantity(''0''))'
+                - fieldPath: .requests
+                  message: cpu must not exceed its limit
+                  rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.cpu)
+                    || !has(self.limits.cpu) || !(type(self.requests.cpu) == string
+                    ? quantity(self.requests.cpu) : quantity(''0'').add(self.requests.cpu)).isGreaterThan((type(self.limits.cpu)
+                    == string ? quantity(self.limits.cpu) : quantity(''0'').add(self.limits.cpu)))'
+                - fieldPath: .requests
+                  message: memory must be a size of at least 1Mi, such as 512Mi
+                  rule: '!has(self.requests) || !has(self.requests.memory) || !(type(self.requests.memory)
+                    == string ? quantity(self.requests.memory) : quantity(''0'').add(self.requests.memory)).isLessThan(quantity(''1Mi''))'
+                - fieldPath: .limits
+                  message: memory must be a size of at least 1Mi, such as 512Mi
+                  rule: '!has(self.limits) || !has(self.limits.memory) || !(type(self.limits.memory)
+                    == string ? quantity(self.limits.memory) : quantity(''0'').add(self.limits.memory)).isLessThan(quantity(''1Mi''))'
+                - fieldPath: .requests
+                  message: memory must not exceed its limit
+                  rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.memory)
+                    || !has(self.limits.memory) || !(type(self.requests.memory) ==
+                    string ? quantity(self.requests.memory) : quantity(''0'').add(self.requests.memory)).isGreaterThan((type(self.limits.memory)
+                    == string ? quantity(self.limits.memory) : quantity(''0'').add(self.limits.memory)))'
+              service:
+                default: {}
+                description: The Service for clients, `<name>-client`.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations to add to the Service.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a name of at most 63 letters, digits,
+                        '-', '_' or '.', with an optional DNS prefix and '/'
+                      rule: self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                  labels:
+                    additionalProperties:
+                      description: LabelValue is the value of a Kubernetes label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: Labels to add to the Service. They cannot replace
+                      Quorate's own.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: each key must be a name of at most 63 letters, digits,
+                        '-', '_' or '.', with an optional DNS prefix and '/'
+                      rule: self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                  port:
+                    description: |-
+                      The port that the Service offers. It defaults to the store's usual one,
+                      on which members listen whatever is set here.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  type:
+                    default: ClusterIP
+                    description: |-
+                      The Service's type. Server certificates name only addresses inside
+                      Kubernetes, so a client outside must verify `<name>-client.<namespace>.svc`.
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                type: object
+              storage:
+                default: {}
+                description: |-
+                  Each member's volume. A change affects only volumes that are made
+                  afterwards; existing ones are neither resized nor moved.
+                properties:
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 8Gi
+                    description: The size to request, from 64Mi to 1Pi.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a size from 64Mi to 1Pi, such as 8Gi or 8G
+                      rule: 'type(self) == string ? !self.matches(''[eE][-+]?[0-9]{3}'')
+                        && isQuantity(self) && !quantity(self).isLessThan(quantity(''64Mi''))
+                        && !quantity(self).isGreaterThan(quantity(''1Pi'')) : self
+                        >= 67108864 && self <= 1125899906842624'
+                  storageClassName:
+                    description: |-
+                      The storage class. Leave it out for Kubernetes' default class. The empty
+                      string binds only to existing volumes that have no class.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the name of a storage class: lower-case letters,
+                        digits, ''-'' and ''.'''
+                      rule: size(self) == 0 || self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                type: object
+              tls:
+                default: {}
+                description: How clients are secured. Peers and agents always use
+                  mutual TLS.
+                properties:
+                  client:
+                    default: Mutual
+                    description: |-
+                      `Mutual` demands a client certificate, `ServerOnly` encrypts without
+                      one, and `Disabled` serves plain text. A change restarts the members one
+                      at a time, and a client can use only those that run in its own mode.
+                    enum:
+                    - Mutual
+                    - ServerOnly
+                    - Disabled
+                    type: string
+                type: object
+              version:
+                description: The store's version, such as `3.6.17`. A leading `v`
+                  means the same.
+                maxLength: 16
+                type: string
+                x-kubernetes-validations:
+                - message: must be three numbers, such as 3.6.17
+                  rule: self.matches('^v?(0|[1-9][0-9]*)([.](0|[1-9][0-9]*)){2}$')
+            required:
+            - version
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .version
+              message: must be a release of etcd 3.5, 3.6 or 3.7
+              rule: self.version.matches('^v?3[.][5-7]([.]|$)')
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator last saw.
+            properties:
+              binding:
+                description: The Secret with all that a client needs, per the Service
+                  Binding specification.
+                properties:
+                  name:
+                    description: The Secret's name.
+                    type: string
+                required:
+                - name
+                type: object
+              conditions:
+                description: |-
+                  `Ready`: the cluster matches its spec and every member is well, or it has
+                  finished hibernating. `Available`: a quorum commits writes. `Degraded`:
+                  fewer failures are tolerated than the spec's size allows. `Reconciling`:
+                  a step is under way. `Stalled`: a step needs an outside change. `Paused`:
+                  `spec.paused` is set.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              incarnation:
+                description: The name of the cluster's current history. Founding starts
+                  a new one.
+                type: string
+              lastError:
+                description: The error of the latest pass, deletion included. A pass
+                  that succeeds clears it.
+                type: string
+              leader:
+                description: The name of the member that leads.
+                type: string
+              members:
+                description: Each seat, and each entry of the store's member list
+                  that has none.
+                items:
+                  description: MemberStatus is the state of one member.
+                  properties:
+                    id:
+                      description: The member's identity, as the store's own tools
+                        spell it.
+                      type: string
+                    lag:
+                      description: How many log entries it is behind the leader.
+                      format: int64
+                      type: integer
+                    message:
+                      description: The cause of a state other than `Ready`.
+                      type: string
+                    name:
+                      description: The seat's name, such as `main-0`. Its pod is `main-0-0`.
+                      type: string
+                    node:
+                      description: The node that its pod is on.
+                      type: string
+                    restarts:
+                      description: How often its store has been restarted in the current
+                        pod.
+                      format: int32
+                      type: integer
+                    role:
+                      description: '`Leader`, `Follower` or `Learner`; absent while
+                        it has none.'
+                      type: string
+                    size:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: The size of its database.
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    state:
+                      description: |-
+                        `Ready`: it votes and serves. `Starting`: its pod or store is coming up.
+                        `Joining`: it is being added. `Down`: it does not serve, and nothing is
+                        known against its data. `Leaving`: it is being removed. `DataLost`: its
+                        disk is gone or empty. `Damaged`: its data is unusable. `Foreign`: its
+                        disk holds someone else's data. `Stranded`: its node or volume is out of
+                        reach. `Hibernated`: `replicas` is 0. `Stranger`: the store lists it, but
+                        it has no seat.
+                      type: string
+                    version:
+                      description: The version of the store that it runs.
+                      type: string
+                    zone:
+                      description: That node's zone.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                default: -1
+                description: The `metadata.generation` that this status describes,
+                  or -1 before the first pass.
+                format: int64
+                type: integer
+              readyReplicas:
+                description: The number of members that vote and serve clients.
+                format: int32
+                type: integer
+              replicas:
+                description: The number of members.
+                format: int32
+                type: integer
+              selector:
+                description: A label selector for the members' pods.
+                type: string
+              serviceName:
+                description: The name of the Service for clients.
+                type: string
+              tolerates:
+                description: How many more members may fail before the quorum is lost.
+                format: int32
+                type: integer
+              version:
+                description: The version that the members really run.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - fieldPath: .metadata
+          message: metadata.name must be at most 49 characters, to leave room for
+            the names derived from it
+          rule: size(self.metadata.name) <= 49
+        - fieldPath: .metadata
+          message: metadata.name must start with a letter and hold only lower-case
+            letters, digits and '-', because Services are named after it
+          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}
