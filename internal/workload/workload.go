@@ -1,0 +1,108 @@
+// Package workload builds the Kubernetes objects of a cluster.
+//
+// Its functions call no API server and read no clock, and apart from new keys
+// they give the same output for the same input. It may not know which store it
+// describes: whatever differs between stores comes through Kind.
+package workload
+
+import (
+	"encoding/json"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// Kind is all that the operator's side knows about one store.
+type Kind interface {
+	// Name is the kind of its resource.
+	Name() string
+	// New and NewList return an empty resource and an empty list of them.
+	New() v1alpha1.Cluster
+	NewList() runtime.Object
+	// Store names the container, the agent's driver and the binding's type.
+	Store() string
+
+	// Repository is where its stock image is, and Tag the tag of a version.
+	Repository() string
+	Tag(version string) string
+	Ports() Ports
+	// Requests are for resources about which the spec says nothing.
+	Requests() corev1.ResourceList
+	// Env lets the store's own tools work in its container without flags.
+	Env(mode member.ClientTLS) []corev1.EnvVar
+	// ReservesEnv reports whether the store would take a variable as a setting,
+	// past the checks that the spec's own fields get.
+	ReservesEnv(name string) bool
+	// Settings encodes the kind's own fields for the driver. Specs that mean
+	// the same must give the same bytes, since a difference restarts members.
+	Settings(c v1alpha1.Cluster) (json.RawMessage, error)
+	// Address spells a "host:port" as a URI and as the store's clients take it.
+	Address(hostPort string, mode member.ClientTLS) (uri, endpoints string)
+}
+
+// Ports are those on which a member's store listens.
+type Ports struct {
+	Client, Metrics int32
+	// Peer are the ports that only other members dial.
+	Peer []Port
+}
+
+// Port is a named TCP port.
+type Port struct {
+	Name   string
+	Number int32
+}
+
+// Platform is what the operator's installation adds to every cluster. It shapes
+// new pods, and never makes a running one out of date.
+type Platform struct {
+	// AgentImage is a full reference, and is used as it is.
+	AgentImage      string
+	AgentPullPolicy corev1.PullPolicy
+	// ImageRegistry replaces the host of a store's repository. It may have a path.
+	ImageRegistry string
+	// Repositories replace the kinds' own, by Kind.Store.
+	Repositories map[string]string
+	PullSecrets  []string
+	// ClusterDomain is "cluster.local" if empty.
+	ClusterDomain string
+	// OpenShift leaves a pod's user and groups for the platform to assign.
+	OpenShift bool
+}
+
+// Image is the image that a member of this kind runs on template t.
+func (p Platform) Image(k Kind, t Template) string {
+	if t.Image != "" {
+		return t.Image
+	}
+	repository := p.Repositories[k.Store()]
+	if repository == "" {
+		repository = k.Repository()
+	}
+	if p.ImageRegistry != "" {
+		repository = strings.TrimSuffix(p.ImageRegistry, "/") + "/" + withoutHost(repository)
+	}
+	return repository + ":" + k.Tag(t.Version)
+}
+
+// withoutHost follows the container runtimes' rule for telling a registry's
+// host from the first part of a path.
+func withoutHost(repository string) string {
+	first, rest, ok := strings.Cut(repository, "/")
+	if ok && (strings.ContainsAny(first, ".:") || first == "localhost") {
+		return rest
+	}
+	return repository
+}
+
+// Builder builds the objects of one incarnation of one cluster.
+type Builder struct {
+	Kind        Kind
+	Platform    Platform
+	Cluster     v1alpha1.Cluster
+	Incarnation member.Incarnation
+}
