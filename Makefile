@@ -1,0 +1,84 @@
+# One setting for every build, so that they all share the build cache. Only the
+# race detector needs cgo.
+export CGO_ENABLED := 0
+
+GOLANGCI_LINT := bin/tools/golangci-lint
+ARCHIVE := dist/quorate-image.tar
+LAB := bin/lab
+LAB_PACKAGES := ./test/lab $(addsuffix /...,$(wildcard ./test/e2e))
+LAB_TIMEOUT ?= 90m
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help demo test check lint generate image deploy bench down
+.PHONY: vet verify-generated verify-tidy test-unit test-lab need-lab $(LAB)
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: need-lab ## Start a local Kubernetes, destroy an etcd member's disk and watch the repair
+	go run ./test/demo
+
+test: lint vet verify-generated verify-tidy test-unit test-lab ## Run everything that CI runs; replaces a running lab
+
+check: lint ## Run the linters and the tests that need no lab
+	go test ./...
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint on all code
+	$(GOLANGCI_LINT) run ./...
+
+generate: ## Rewrite the generated files
+	go generate ./...
+
+image: ## Build dist/quorate-image.tar, tagged quorate.dev/quorate:dev
+	go run ./test/lab/cmd/image build $(ARCHIVE)
+
+deploy: image ## Push IMAGE=registry/repository:tag and install the chart on the current cluster
+	go run ./test/lab/cmd/image deploy $(ARCHIVE) '$(IMAGE)'
+
+bench: need-lab ## Time the operator beside plain manifests
+	go run ./test/bench
+
+down: $(LAB) ## Remove the local Kubernetes
+	$(LAB) down
+
+vet:
+	go vet -tags lab ./...
+
+# Generates in a copy, so that uncommitted work is neither changed nor blamed.
+verify-generated:
+	@set -e; tmp=$$(mktemp -d); trap 'rm -rf "$$tmp"' EXIT; \
+	mkdir "$$tmp/current"; \
+	cp -R $(filter-out bin dist,$(wildcard *)) "$$tmp/current"; \
+	cp -R "$$tmp/current" "$$tmp/generated"; \
+	cd "$$tmp"; go -C generated generate ./...; \
+	diff -ru current generated || { echo 'Generated files are out of date: run `make generate`.' >&2; exit 1; }
+
+verify-tidy:
+	go mod tidy -diff
+
+test-unit:
+	CGO_ENABLED=1 go test -race ./...
+
+# One package at a time, because a machine has one lab.
+test-lab: $(LAB)
+	@if ! why=$$($(LAB) supported 2>&1); then \
+		echo "Left out the tests in $(LAB_PACKAGES): $${why#lab: }." >&2; \
+		if [ "$$CI" = true ]; then echo 'With CI=true nothing may be left out.' >&2; exit 1; fi; \
+		exit 0; \
+	fi; \
+	set -e; trap 'exit 130' INT TERM; trap '$(LAB) down' EXIT; $(LAB) down; \
+	set -x; go test -tags lab -p 1 -count 1 -timeout $(LAB_TIMEOUT) $(LAB_PACKAGES)
+
+need-lab: $(LAB)
+	@why=$$($(LAB) supported 2>&1) || { \
+		echo "Cannot start a local Kubernetes: $${why#lab: }." >&2; \
+		echo 'To try Quorate on any other cluster: make deploy IMAGE=registry/repository:tag' >&2; \
+		exit 1; }
+
+$(LAB):
+	@go build -o $@ ./test/lab/cmd/lab
+
+$(GOLANGCI_LINT): tools/golangci-lint/go.mod tools/golangci-lint/go.sum
+	go -C tools/golangci-lint build -o $(CURDIR)/$(@D)/ tool
+	@touch $@
