@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// Cluster is everything that was observed about one cluster.
+type Cluster struct {
+	Name string
+	Now  time.Time
+	Spec Spec
+	// Record has no Incarnation if there is none.
+	Record Record
+	// Seats are those that the record names or that have any object, by number.
+	Seats []Seat
+	// Traces is the incarnation that existing objects name, if any. Without a
+	// record, it tells a cluster that lost one from a cluster that is new.
+	Traces member.Incarnation
+	// Unused is a name for the next incarnation, should one be needed.
+	Unused member.Incarnation
+}
+
+// Spec is what the user wants.
+type Spec struct {
+	Replicas int
+	Paused   bool
+	// ReplaceAfter is how long a member may be stranded, unless ReplaceNever.
+	ReplaceAfter time.Duration
+	ReplaceNever bool
+	// Revision identifies the template that every pod should run.
+	Revision string
+}
+
+// Seat is a place for a member. Its parts are nil where they do not exist.
+type Seat struct {
+	Number int
+	Name   string
+	Host   string
+
+	Claim    *Claim
+	Workload *Workload
+	Pod      *Pod
+	// Trouble is what Kubernetes says keeps the seat's agent from running.
+	Trouble *Trouble
+	// Report is nil while the agent cannot be reached.
+	Report *member.Report
+}
+
+// Claim is a seat's volume claim.
+type Claim struct {
+	UID   string
+	Bound bool
+	// Outdated means that the spec now asks for another size or class.
+	Outdated bool
+	// Deleted is when its deletion was asked for. A pod holds that up.
+	Deleted time.Time
+}
+
+// Workload is what makes a seat's pod.
+type Workload struct {
+	// Revision is what the next pod will run; empty while that is uncertain.
+	Revision string
+}
+
+// Pod is a seat's pod, as Kubernetes last heard of it.
+type Pod struct {
+	UID         string
+	Incarnation member.Incarnation
+	Revision    string
+	Created     time.Time
+	Scheduled   bool
+	Terminating bool
+	// Running and Serving are the state and the readiness of the store's container.
+	Running bool
+	Serving bool
+	// Ready covers sidecars too, and has had its value since Since.
+	Ready bool
+	Since time.Time
+}
+
+// Trouble is a fault that is not about the data.
+type Trouble struct {
+	Reason Reason
+	// Detail quotes whoever reported it.
+	Detail string
+	Since  time.Time
+}
+
+// The reasons for Trouble.
+const (
+	// NodeDeleted means that the volume is pinned to a node that no longer exists.
+	NodeDeleted        Reason = "NodeDeleted"
+	NodeLost           Reason = "NodeLost"
+	Unschedulable      Reason = "Unschedulable"
+	VolumeUnattachable Reason = "VolumeUnattachable"
+
+	VolumePending    Reason = "VolumePending"
+	PodRefused       Reason = "PodRefused"
+	ImagePullFailed  Reason = "ImagePullFailed"
+	ContainerFailed  Reason = "ContainerFailed"
+	CrashLoop        Reason = "CrashLoop"
+	AgentUnreachable Reason = "AgentUnreachable"
+)

@@ -1,0 +1,88 @@
+// Package plan decides what to do next with a cluster. Decide is a pure
+// function of one plain value, so the package knows no Kubernetes, no store, no
+// network and no clock. The scenarios in testdata are its specification.
+package plan
+
+// A rule returns the step that it asks for, a Wait if it has work that it may
+// not do yet, or nil if it has none.
+type rule func(*View) Step
+
+// rules are tried in order.
+var rules = []rule{
+	pause,
+
+	beginRecord,
+	adoptSeats,
+	hibernate,
+	found,
+
+	updateDownMember,
+	recreateCrashLooper,
+
+	undoJoin,
+	finishJoin,
+
+	removeStranger,
+	removeLost,
+	removeStranded,
+	shrink,
+
+	rememberMembers,
+	arrangeSeats,
+	clearSpare,
+	deleteRetiredVolume,
+	grow,
+
+	roll,
+
+	awaitQuorum,
+	awaitMembers,
+	awaitRetirement,
+}
+
+// Decide returns the next step. The first rule with one wins, and a rule that
+// can only wait never hides a later rule's step.
+func Decide(v *View) Step {
+	var waiting *Wait
+	for _, rule := range rules {
+		switch step := rule(v).(type) {
+		case nil:
+		case Wait:
+			if step.final {
+				return step
+			}
+			// What needs a person matters more than what needs time.
+			if waiting == nil || step.Stalled && !waiting.Stalled {
+				waiting = &step
+			}
+		default:
+			return step
+		}
+	}
+	if waiting != nil {
+		return *waiting
+	}
+	return Settled{why(Healthy, "%s, tolerates %d", count(len(v.Voters()), "voter"), v.Tolerates())}
+}
+
+// pause stops every other rule.
+func pause(v *View) Step {
+	if !v.Spec.Paused {
+		return nil
+	}
+	return Wait{Why: why(Paused, "spec.paused is set"), final: true}
+}
+
+// hibernate stops every later rule at size zero. The member list is left as it
+// is, so that the same members wake.
+func hibernate(v *View) Step {
+	if !v.Hibernating() {
+		return nil
+	}
+	for _, s := range v.Seats {
+		if s.Pod != nil && s.Active() {
+			return Wait{Why: why(Hibernating, "%s: its pod has not stopped yet", s.Name), final: true}
+		}
+	}
+	return Settled{why(Hibernated, "no member runs; raise spec.replicas to wake them")}
+}

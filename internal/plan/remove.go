@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// removeStranger removes a member that has no seat, whoever added it.
+func removeStranger(v *View) Step {
+	return v.removeFirst(func(m *Member) (Why, bool) {
+		return why(Stranger, "member %s at %s has no seat", m.ID, m.Host), m.Seat == nil
+	})
+}
+
+// removeLost removes a member whose data is gone. It goes before any join,
+// because one more voter would raise the quorum while one is missing.
+func removeLost(v *View) Step {
+	return v.removeFirst((*Member).Loss)
+}
+
+// removeStranded removes a member whose volume is out of reach, but only once
+// a new seat is ready to take over: until then it is the best hope there is.
+func removeStranded(v *View) Step {
+	wanted, _ := v.spares()
+	ready := len(filter(wanted, (*Place).blank)) + len(v.staying(v.learners()))
+	// Seats that stand in for members already removed are spoken for.
+	spokenFor := max(0, v.Spec.Replicas-len(v.Voters()))
+	if ready <= spokenFor {
+		return nil
+	}
+	return v.removeFirst(func(m *Member) (Why, bool) {
+		if m.Seat == nil || !m.Seat.Stranded {
+			return Why{}, false
+		}
+		return why(Stranded, "%s: %s; replacing it", m.Name(), m.Seat.Trouble.Detail), true
+	})
+}
+
+// shrink removes a voter beyond the spec's size: one that is down, else one
+// whose seat is being given up, else the one in the highest seat.
+func shrink(v *View) Step {
+	voters := filter(v.Voters(), func(m *Member) bool { return m.Seat != nil })
+	if !v.Record.Founded || !v.Quorum || len(voters) <= v.Spec.Replicas {
+		return nil
+	}
+	slices.Reverse(voters)
+	leaving := filter(voters, func(m *Member) bool { return v.Leaving(m.Seat) })
+	if len(voters)-len(leaving) <= v.Spec.Replicas {
+		voters = leaving // a move: its newcomer must not be taken for one that is down
+	}
+	m, ok := first(voters, func(m *Member) bool { return !m.Well() && (m.Seat.Pod == nil || !m.Seat.Pod.Ready) })
+	switch {
+	case ok:
+	case len(leaving) > 0:
+		m = leaving[0]
+	default:
+		m = voters[0]
+	}
+	if m.Seat.doomed() {
+		return v.remove(m, why(ClaimDeleted, "%s: its volume claim was deleted; another seat has taken over", m.Name()))
+	}
+	return v.remove(m, why(Shrinking, "%s: beyond the %s asked for", m.Name(), count(v.Spec.Replicas, "member")))
+}
+
+// removeFirst removes the first member against which there is evidence, and that
+// the guard lets go.
+func (v *View) removeFirst(evidence func(*Member) (Why, bool)) Step {
+	if !v.Record.Founded || !v.Quorum {
+		return nil
+	}
+	var refused Step
+	for _, m := range v.Members {
+		reason, ok := evidence(m)
+		switch {
+		case !ok:
+		case v.mayRemove(m):
+			return v.remove(m, reason)
+		case refused == nil:
+			refused = v.refused("remove", m)
+		}
+	}
+	return refused
+}
+
+// remove takes m off the list if the guard allows. A leader hands over first.
+func (v *View) remove(m *Member, reason Why) Step {
+	if !v.mayRemove(m) {
+		return v.refused("remove", m)
+	}
+	if m != v.Leader() || m.Seat == nil || m.Seat.status() == nil || m.Seat.status().Member != m.ID {
+		return v.tellQuorum(member.Remove, m.Member, m.Name(), reason)
+	}
+	heirs := filter(v.Members, func(heir *Member) bool { return heir != m && heir.Well() })
+	heir, ok := first(heirs, func(heir *Member) bool { return !heir.Seat.doomed() })
+	if !ok {
+		heir = heirs[0]
+	}
+	return Tell{
+		Why:     why(reason.Reason, "%s; first it hands leadership to %s", reason.Detail, heir.Name()),
+		Subject: m.Name() + " to " + heir.Name(),
+		Agents:  []*Place{m.Seat},
+		Command: member.Command{Verb: member.HandOver, Member: heir.Member, Members: v.List()},
+	}
+}
+
+// staying returns those of the members whose seat is not being given up.
+func (v *View) staying(members []*Member) []*Member {
+	return filter(members, func(m *Member) bool { return m.Seat != nil && !v.Leaving(m.Seat) })
+}

@@ -1,0 +1,198 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// View is a Cluster with its seats and its member list matched to each other.
+type View struct {
+	Cluster
+	Seats []*Place
+	// Members is the best list known, by seat and with strangers last. It is
+	// the store's current one if Quorum, and otherwise good for words only.
+	Members []*Member
+	// Quorum means that some member has just been answered by a quorum.
+	Quorum bool
+	// Store is the word of the best informed member, or nil.
+	Store *member.Status
+}
+
+// Place is a seat, with its entry in the record and its member.
+type Place struct {
+	Seat
+	// Entry has no State if the record does not know the seat.
+	Entry SeatRecord
+	// Member is nil for a spare: a seat that the list does not name.
+	Member *Member
+	// Stranded means that its volume has been out of reach for too long.
+	Stranded bool
+}
+
+// Member is an entry of the member list, with its seat.
+type Member struct {
+	member.Member
+	// Seat is nil for a stranger: a member whose address is no active seat's.
+	Seat *Place
+	// knownClaim is the claim on which the record last saw its data.
+	knownClaim string
+}
+
+// Look makes the view of a cluster.
+func Look(c Cluster) *View {
+	v := &View{Cluster: c}
+	for _, seat := range c.Seats {
+		p := &Place{Seat: seat}
+		if i := slices.IndexFunc(c.Record.Seats, func(e SeatRecord) bool { return e.Number == seat.Number }); i >= 0 {
+			p.Entry = c.Record.Seats[i]
+		}
+		if p.Report != nil && p.Report.Incarnation != c.Record.Incarnation {
+			p.Report = nil
+		}
+		v.Seats = append(v.Seats, p)
+		if status := p.status(); status != nil && len(status.Members) > 0 && betterInformed(status, v.Store) {
+			v.Store = status
+		}
+	}
+	v.Quorum = v.Store != nil && v.Store.InQuorum
+	v.seatMembers()
+	for _, p := range v.Seats {
+		p.Stranded = v.stranded(p)
+	}
+	return v
+}
+
+func betterInformed(a, b *member.Status) bool {
+	switch {
+	case b == nil:
+		return true
+	case a.InQuorum != b.InQuorum:
+		return a.InQuorum
+	case a.Position != b.Position:
+		return a.Position > b.Position
+	}
+	return a.Member == a.Leader
+}
+
+func (v *View) seatMembers() {
+	for _, entry := range v.List() {
+		m := &Member{Member: entry}
+		if p, ok := first(v.Seats, func(p *Place) bool { return p.Active() && p.Host == m.Host }); ok {
+			m.Seat, p.Member = p, m
+		}
+		if known, ok := first(v.Record.Members, func(r MemberRecord) bool { return r.ID == m.ID }); ok {
+			m.knownClaim = known.Claim
+		}
+		v.Members = append(v.Members, m)
+	}
+	slices.SortStableFunc(v.Members, func(a, b *Member) int { return cmp.Compare(a.order(), b.order()) })
+}
+
+// List returns the best member list known, as the store spells it.
+func (v *View) List() member.List {
+	if v.Store != nil {
+		return v.Store.Members
+	}
+	var list member.List
+	for _, m := range v.Record.Members {
+		list = append(list, m.Member)
+	}
+	return list
+}
+
+// Voters returns the members that vote.
+func (v *View) Voters() []*Member {
+	return filter(v.Members, func(m *Member) bool { return !m.Learner })
+}
+
+func (v *View) learners() []*Member {
+	return filter(v.Members, func(m *Member) bool { return m.Learner })
+}
+
+// Leader returns the leader of a quorum, or nil.
+func (v *View) Leader() *Member {
+	if !v.Quorum {
+		return nil
+	}
+	leader, _ := first(v.Members, func(m *Member) bool { return m.ID == v.Store.Leader })
+	return leader
+}
+
+// Hibernating reports whether no pod should run.
+func (v *View) Hibernating() bool { return v.Spec.Replicas == 0 }
+
+// Active reports whether the seat has, or is to get, a pod.
+func (p *Place) Active() bool { return p.Entry.State == Active }
+
+// disk is the zero Disk while the agent is silent.
+func (p *Place) disk() member.Disk {
+	if p.Report == nil {
+		return member.Disk{}
+	}
+	return p.Report.Disk
+}
+
+func (p *Place) status() *member.Status {
+	if p.Report == nil {
+		return nil
+	}
+	return p.Report.Store
+}
+
+// present reports whether the seat's agent answers and is not on its way out.
+func (p *Place) present() bool {
+	return p.Report != nil && !p.Report.Stopping && p.Pod != nil && !p.Pod.Terminating
+}
+
+// doomed reports whether the volume is gone, or will go with the pod.
+func (p *Place) doomed() bool { return p.Claim == nil || !p.Claim.Deleted.IsZero() }
+
+// blank reports whether the seat could take a new member now.
+func (p *Place) blank() bool { return p.present() && !p.doomed() && p.disk().State == member.Empty }
+
+func (p *Place) troubledBy(reasons ...Reason) bool {
+	return p.Trouble != nil && slices.Contains(reasons, p.Trouble.Reason)
+}
+
+// Name is the member's seat, or for a stranger its identity and address.
+func (m *Member) Name() string {
+	if m.Seat == nil {
+		return string(m.ID) + "@" + m.Host
+	}
+	return m.Seat.Name
+}
+
+// Well reports whether the member is known to vote now, and can be counted on.
+func (m *Member) Well() bool {
+	return !m.Learner && m.runs() && m.Seat.Report.Serving()
+}
+
+// runs reports whether the store answers as this very member.
+func (m *Member) runs() bool {
+	return m.Seat != nil && m.Seat.present() && m.Seat.status() != nil && m.Seat.status().Member == m.ID
+}
+
+func (m *Member) hasItsDisk() bool {
+	return m.Seat != nil && m.Seat.disk().State == member.InUse && m.Seat.disk().Member == m.ID
+}
+
+func (m *Member) order() int {
+	if m.Seat == nil {
+		return maxSeats
+	}
+	return m.Seat.Number
+}
+
+func first[T any](all []T, match func(T) bool) (T, bool) {
+	if i := slices.IndexFunc(all, match); i >= 0 {
+		return all[i], true
+	}
+	var none T
+	return none, false
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(x T) bool { return !keep(x) })
+}
