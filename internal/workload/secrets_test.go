@@ -1,0 +1,218 @@
+package workload_test
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/pki"
+	"github.com/quorate-dev/quorate/internal/workload"
+)
+
+var noon = time.Date(2026, 12, 24, 12, 0, 0, 0, time.UTC)
+
+func authorities(t *testing.T) workload.Authorities {
+	t.Helper()
+	ca := func(name string) *pki.CA {
+		ca, err := pki.NewCA(name, noon)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return ca
+	}
+	return workload.Authorities{Agent: ca("agent"), Peer: ca("peer"), Client: ca("client")}
+}
+
+func seatSecret(t *testing.T, b workload.Builder, cas workload.Authorities, existing *corev1.Secret, now time.Time) *corev1.Secret {
+	t.Helper()
+	s, err := b.SeatSecret(1, cas, existing, now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func clientSecret(t *testing.T, b workload.Builder, cas workload.Authorities, existing *corev1.Secret, now time.Time) *corev1.Secret {
+	t.Helper()
+	s, err := b.ClientSecret(cas, existing, now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// verify checks a certificate and its key against a CA, for a host unless that is empty.
+func verify(cert, key, ca []byte, host string, now time.Time) error {
+	pair, err := tls.X509KeyPair(cert, key)
+	if err != nil {
+		return err
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(ca)
+	usage := x509.ExtKeyUsageClientAuth
+	if host != "" {
+		usage = x509.ExtKeyUsageServerAuth
+	}
+	_, err = pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: host, CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{usage}})
+	return err
+}
+
+func TestEachCertificateOpensOneDoor(t *testing.T) {
+	data := seatSecret(t, builder(t, `{}`), authorities(t), nil, noon).Data
+	got := map[string][]string{}
+	for name, cert := range data {
+		key, isLeaf := data[strings.TrimSuffix(name, ".crt")+".key"]
+		for _, ca := range []string{member.AgentCAFile, member.PeerCAFile, member.ClientCAFile} {
+			if isLeaf && verify(cert, key, data[ca], "", noon) == nil {
+				got[ca] = append(got[ca], name)
+				slices.Sort(got[ca])
+			}
+		}
+	}
+	want := map[string][]string{
+		member.AgentCAFile:  {member.AgentCertFile},
+		member.PeerCAFile:   {member.PeerClientCertFile, member.PeerCertFile},
+		member.ClientCAFile: {member.AdminCertFile, member.ServerCertFile},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("certificates that each CA accepts (-want +got):\n%s", diff)
+	}
+}
+
+func TestServerCertificateNamesEveryWayIn(t *testing.T) {
+	b := builder(t, `{}`)
+	b.Platform.ClusterDomain = "corp.example."
+	data := seatSecret(t, b, authorities(t), nil, noon).Data
+	for host, want := range map[string]bool{
+		"main-client": true, "main-client.shop": true, "main-client.shop.svc": true, "main-client.shop.svc.corp.example": true,
+		"main-1.shop.svc": true, "localhost": true, "127.0.0.1": true, "::1": true,
+		"main-client.shop.svc.cluster.local": false, "main-2.shop.svc": false, "main-client.other.svc": false,
+	} {
+		err := verify(data[member.ServerCertFile], data[member.ServerKeyFile], data[member.ClientCAFile], host, noon)
+		if got := err == nil; got != want {
+			t.Errorf("valid for %s = %t, want %t (%v)", host, got, want, err)
+		}
+	}
+}
+
+func TestSecondBuildChangesNoSecret(t *testing.T) {
+	cas := authorities(t)
+	for _, mode := range []string{"Mutual", "ServerOnly", "Disabled"} {
+		b := builder(t, "tls: {client: "+mode+"}")
+		seat, client := seatSecret(t, b, cas, nil, noon), clientSecret(t, b, cas, nil, noon)
+		for _, later := range []time.Duration{0, -time.Minute, workload.RenewAfter - time.Second} {
+			if diff := cmp.Diff(seat, seatSecret(t, b, cas, seat, noon.Add(later))); diff != "" {
+				t.Errorf("%s: the seat's Secret changed after %s", mode, later)
+			}
+			if diff := cmp.Diff(client, clientSecret(t, b, cas, client, noon.Add(later))); diff != "" {
+				t.Errorf("%s: the client Secret changed after %s", mode, later)
+			}
+		}
+	}
+}
+
+func TestSeatKeepsItsCertificatesThroughAChangeOfMode(t *testing.T) {
+	cas := authorities(t)
+	before := seatSecret(t, builder(t, `{}`), cas, nil, noon)
+	if after := seatSecret(t, builder(t, `tls: {client: Disabled}`), cas, before, noon); !cmp.Equal(before, after) {
+		t.Error("the Secret changed, although a pod in the old mode still reads it")
+	}
+}
+
+func TestCertificatesAreReplacedWhenTheyAreWrong(t *testing.T) {
+	type world struct {
+		b      workload.Builder
+		cas    workload.Authorities
+		secret *corev1.Secret
+		now    time.Time
+	}
+	for name, change := range map[string]func(*world){
+		"old":              func(w *world) { w.now = noon.Add(workload.RenewAfter) },
+		"expired":          func(w *world) { w.now = noon.Add(2 * workload.CertificateLifetime) },
+		"from the future":  func(w *world) { w.now = noon.Add(-45 * time.Minute) },
+		"key deleted":      func(w *world) { delete(w.secret.Data, member.ServerKeyFile) },
+		"swapped":          func(w *world) { w.secret.Data[member.ServerCertFile] = w.secret.Data[member.PeerCertFile] },
+		"annotations lost": func(w *world) { w.secret.Annotations = nil },
+		"another CA":       func(w *world) { w.cas.Client = authorities(t).Client },
+		"another domain":   func(w *world) { w.b.Platform.ClusterDomain = "corp.example" },
+	} {
+		w := world{b: builder(t, `{}`), cas: authorities(t), now: noon}
+		w.secret = seatSecret(t, w.b, w.cas, nil, noon)
+		old := w.secret.Data[member.ServerCertFile]
+		change(&w)
+
+		got := seatSecret(t, w.b, w.cas, w.secret, w.now).Data
+		if bytes.Equal(got[member.ServerCertFile], old) {
+			t.Errorf("%s: the certificate was kept", name)
+		}
+		if err := verify(got[member.ServerCertFile], got[member.ServerKeyFile], w.cas.Client.Pair().Cert, "main-client", w.now); err != nil {
+			t.Errorf("%s: the new certificate: %v", name, err)
+		}
+	}
+}
+
+func TestClientSecretFollowsTheMode(t *testing.T) {
+	for mode, want := range map[string]struct {
+		scheme string
+		files  []string
+	}{
+		"Mutual":     {"https", []string{"ca.crt", "keystore.pem", "tls.crt", "tls.key"}},
+		"ServerOnly": {"https", []string{"ca.crt"}},
+		"Disabled":   {"http", nil},
+	} {
+		b := builder(t, "{service: {port: 443}, tls: {client: "+mode+"}}")
+		data := clientSecret(t, b, authorities(t), nil, noon).Data
+		url := want.scheme + "://main-client.shop.svc:443"
+		for key, value := range map[string]string{
+			"type": "etcd", "provider": "quorate", "host": "main-client.shop.svc", "port": "443", "uri": url, "endpoints": url,
+		} {
+			if got := string(data[key]); got != value {
+				t.Errorf("%s: %s = %q, want %q", mode, key, got, value)
+			}
+			delete(data, key)
+		}
+		if diff := cmp.Diff(want.files, slices.Sorted(maps.Keys(data))); diff != "" {
+			t.Errorf("%s: files (-want +got):\n%s", mode, diff)
+		}
+	}
+}
+
+func TestKeystoreHoldsTheClientsKeyAndCertificate(t *testing.T) {
+	data := clientSecret(t, builder(t, `{}`), authorities(t), nil, noon).Data
+	if err := verify(data["keystore.pem"], data["keystore.pem"], data["ca.crt"], "", noon); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestCAComesBackFromItsSecret(t *testing.T) {
+	b, cas := builder(t, `{}`), authorities(t)
+	secret := b.CASecret(workload.ClientCA, cas.Client)
+	got, err := workload.ParseCASecret(secret)
+	if err != nil || !cmp.Equal(got.Pair(), cas.Client.Pair()) {
+		t.Errorf("ParseCASecret gave another CA, or the error %v", err)
+	}
+
+	secret.Data[corev1.TLSPrivateKeyKey] = cas.Peer.Pair().Key
+	if _, err := workload.ParseCASecret(secret); err == nil || !strings.Contains(err.Error(), "main-client-ca") {
+		t.Errorf("with another key: got error %v, want one that names the Secret", err)
+	}
+}
+
+func TestMissingCAIsAnError(t *testing.T) {
+	b := builder(t, `{}`)
+	if _, err := b.SeatSecret(0, workload.Authorities{}, nil, noon); err == nil {
+		t.Error("SeatSecret gave no error")
+	}
+	if _, err := b.ClientSecret(workload.Authorities{}, nil, noon); err == nil {
+		t.Error("ClientSecret gave no error")
+	}
+}
