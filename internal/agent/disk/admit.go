@@ -1,0 +1,117 @@
+package disk
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// Verbs returns the commands that Admit knows.
+func Verbs() []member.Verb {
+	return []member.Verb{
+		member.Found, member.Join, member.SetAside,
+		member.AddLearner, member.Promote, member.Remove, member.HandOver,
+	}
+}
+
+// Admit decides on a command, given the agent's current report and marks. It
+// returns true if the command is to be carried out, false if its effect is there
+// already, and otherwise an error, which wraps member.ErrNotNow unless the
+// command could never be right.
+func Admit(config member.Config, r *member.Report, marks member.Marks, cmd member.Command) (bool, error) {
+	if err := wellFormed(config, cmd); err != nil {
+		return false, err
+	}
+	switch {
+	case cmd.Incarnation != config.Incarnation:
+		return false, member.NotNow("%s belongs to incarnation %s, not %s", config.Seat, config.Incarnation, cmd.Incarnation)
+	case cmd.Verb == member.SetAside && r.Disk.State == member.Empty:
+		// Whichever disk was meant, its data is out of the way.
+		return false, nil
+	case cmd.Disk == "" || cmd.Disk != r.Disk.ID:
+		return false, member.NotNow("%s has disk %q, not %q", config.Seat, r.Disk.ID, cmd.Disk)
+	case r.Stopping:
+		return false, member.NotNow("%s is stopping", config.Seat)
+	}
+
+	var err error
+	switch cmd.Verb {
+	case member.Found, member.Join:
+		return admitStart(r, marks, cmd)
+	case member.SetAside:
+		err = admitSetAside(r, cmd)
+	default:
+		err = admitChange(r, cmd)
+	}
+	return err == nil, err
+}
+
+func wellFormed(config member.Config, cmd member.Command) error {
+	listed, onList := cmd.Members.ByHost(config.Host)
+	switch cmd.Verb {
+	case member.Found:
+		if !onList {
+			return fmt.Errorf("%s is not among the founders", config.Host)
+		}
+	case member.Join:
+		if !onList || listed.ID == "" || listed.ID != cmd.Member.ID || !listed.Learner {
+			return fmt.Errorf("the list has no learner %q at %s; an empty disk joins as nothing else", cmd.Member.ID, config.Host)
+		}
+	case member.SetAside:
+	case member.AddLearner:
+		if cmd.Member.Host == "" {
+			return fmt.Errorf("%s names no host", cmd.Verb)
+		}
+	case member.Promote, member.Remove, member.HandOver:
+		if cmd.Member.ID == "" {
+			return fmt.Errorf("%s names no member", cmd.Verb)
+		}
+	default:
+		return fmt.Errorf("this agent does not know the command %q", cmd.Verb)
+	}
+	return nil
+}
+
+func admitStart(r *member.Report, marks member.Marks, cmd member.Command) (bool, error) {
+	joins := cmd.Verb == member.Join
+	switch {
+	case r.Disk.State == member.InUse && (!joins || r.Disk.Member == cmd.Member.ID):
+		return false, nil
+	case r.Disk.State != member.Empty:
+		return false, member.NotNow("the disk of %s is not empty", r.Seat)
+	case joins && marks[cmd.Member.ID] > 0:
+		return false, member.NotNow("member %s has run before, on a disk that is gone", cmd.Member.ID)
+	}
+	return true, nil
+}
+
+func admitSetAside(r *member.Report, cmd member.Command) error {
+	switch r.Disk.State {
+	case member.InUse, member.Damaged:
+		if r.Serving() {
+			return member.NotNow("%s is serving", r.Seat)
+		}
+		return nil
+	case member.Foreign:
+		if cmd.Abandoned == "" || cmd.Abandoned == r.Incarnation || cmd.Abandoned != r.Disk.Incarnation {
+			return member.NotNow("%s holds foreign data, which is never moved", r.Seat)
+		}
+		return nil
+	}
+	return member.NotNow("the disk of %s has not been read", r.Seat)
+}
+
+func admitChange(r *member.Report, cmd member.Command) error {
+	if !r.Serving() {
+		return member.NotNow("%s is not in touch with a quorum", r.Seat)
+	}
+	voters := r.Store.Members.Voters()
+	switch {
+	case cmd.Verb == member.HandOver && !slices.Contains(voters, cmd.Member.ID):
+		return member.NotNow("member %s is not a voter", cmd.Member.ID)
+	case cmd.Verb != member.HandOver && !slices.Equal(voters, cmd.Members.Voters()):
+		return member.NotNow("the voters are now %v, not %v", voters, cmd.Members.Voters())
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+const (
+	keptAside = 3
+	// asideLayout sorts by time, and has no colon, which some file systems refuse.
+	asideLayout = "20060102T150405.000Z"
+)
+
+// SetAside moves the store's directory into SetAsideDir, and returns its new
+// path, or "" if there was none. No store may be running.
+func (v Volume) SetAside(now time.Time) (string, error) {
+	if _, err := os.Lstat(v.DataDir()); errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	root := v.path(SetAsideDir)
+	if err := os.MkdirAll(root, 0o770); err != nil {
+		return "", err
+	}
+	times, err := v.asideTimes()
+	if err != nil {
+		return "", err
+	}
+	// A clock that went back must not make the newest data the first to go.
+	now = now.UTC().Truncate(time.Millisecond)
+	if n := len(times); n > 0 && !now.After(times[n-1]) {
+		now = times[n-1].Add(time.Millisecond)
+	}
+	target := filepath.Join(root, now.Format(asideLayout))
+	if err := os.Rename(v.DataDir(), target); err != nil {
+		return "", err
+	}
+	return target, errors.Join(syncDir(root), syncDir(string(v)))
+}
+
+// PruneAside deletes all but the latest three directories that were set aside.
+func (v Volume) PruneAside() error {
+	times, err := v.asideTimes()
+	for _, t := range times[:max(0, len(times)-keptAside)] {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(v.path(SetAsideDir), t.Format(asideLayout))))
+	}
+	return err
+}
+
+// asideTimes passes over other names, so a person can keep a copy by renaming it.
+func (v Volume) asideTimes() ([]time.Time, error) {
+	entries, err := os.ReadDir(v.path(SetAsideDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var times []time.Time
+	for _, entry := range entries {
+		if t, err := time.Parse(asideLayout, entry.Name()); err == nil {
+			times = append(times, t)
+		}
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	return times, nil
+}

@@ -1,0 +1,63 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// IsFull reports whether err says that a volume has no room.
+func IsFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+// Problem names an error from reading or writing the volume.
+func (v Volume) Problem(err error) *member.Problem {
+	if IsFull(err) {
+		return v.Full(err.Error())
+	}
+	return &member.Problem{Cause: member.VolumeUnreadable, Detail: err.Error()}
+}
+
+// Full describes a volume that has no room, quoting whoever found that out.
+func (v Volume) Full(words string) *member.Problem {
+	detail := "volume is full"
+	var stat syscall.Statfs_t
+	if syscall.Statfs(string(v), &stat) == nil {
+		block := uint64(stat.Bsize)
+		detail += fmt.Sprintf(" (%s of %s)", size((stat.Blocks-stat.Bavail)*block), size(stat.Blocks*block))
+	}
+	detail += "; raise spec.storage.size"
+	if aside := v.asideSize(); aside > 0 {
+		detail += fmt.Sprintf(", or delete the %s under %s/", size(aside), SetAsideDir)
+	}
+	return &member.Problem{Cause: member.VolumeFull, Detail: detail + ": " + words}
+}
+
+func (v Volume) asideSize() (total uint64) {
+	_ = filepath.WalkDir(v.path(SetAsideDir), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				total += uint64(info.Size())
+			}
+		}
+		return nil
+	})
+	return total
+}
+
+// size spells bytes as Kubernetes does, to one decimal.
+func size(bytes uint64) string {
+	value, unit := float64(bytes)/1024, "Ki"
+	for _, next := range []string{"Mi", "Gi", "Ti"} {
+		if value >= 1024 {
+			value, unit = value/1024, next
+		}
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + unit
+}
