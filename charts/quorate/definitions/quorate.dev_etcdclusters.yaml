@@ -360,27 +360,38 @@ spec:
                   annotations:
                     additionalProperties:
                       type: string
-                    description: Annotations to add to the Service.
+                    description: Annotations to add to the Service. `quorate.dev/*`
+                      is refused.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
                     - message: each key must be a name of at most 63 letters, digits,
                         '-', '_' or '.', with an optional DNS prefix and '/'
                       rule: self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    - message: only Quorate sets quorate.dev/*
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k.startsWith(''quorate.dev/''))'
                   labels:
                     additionalProperties:
                       description: LabelValue is the value of a Kubernetes label.
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
-                    description: Labels to add to the Service. They cannot replace
-                      Quorate's own.
+                    description: |-
+                      Labels to add to the Service. Quorate's own are refused: `quorate.dev/*`
+                      and the `app.kubernetes.io/` labels `name`, `instance`, `component` and `managed-by`.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
                     - message: each key must be a name of at most 63 letters, digits,
                         '-', '_' or '.', with an optional DNS prefix and '/'
                       rule: self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    - message: Quorate sets quorate.dev/* and the app.kubernetes.io/
+                        labels name, instance, component and managed-by
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k.startsWith(''quorate.dev/'') || k in
+                        [''app.kubernetes.io/name'', ''app.kubernetes.io/instance'',
+                        ''app.kubernetes.io/component'', ''app.kubernetes.io/managed-by''])'
                   port:
                     description: |-
                       The port that the Service offers. It defaults to the store's usual one,

@@ -1,0 +1,59 @@
+# The image of the operator. Members' pods copy the agent out of it too.
+image:
+  repository: quorate.dev/quorate
+  tag: dev
+  pullPolicy: IfNotPresent
+
+# Replaces the registry's host in the image above and in the stores'
+# repositories, such as "mirror.example:5000" or "mirror.example/team".
+# A cluster's spec.image is used as it is.
+imageRegistry: ""
+
+# Pull secrets, as names or as {name: ...}, for the operator's pod and for every
+# pod that it makes. They must exist in each namespace that has a cluster.
+imagePullSecrets: []
+
+# Where each store's image is. The tag follows a cluster's spec.version.
+repositories:
+  etcd: gcr.io/etcd-development/etcd
+
+# The namespaces whose clusters this operator runs; all of them if empty.
+# With a list, it gets a Role in each and no rights in any other.
+watchNamespaces: []
+
+rbac:
+  # Whether the operator may read nodes, persistent volumes and storage classes,
+  # which takes a ClusterRole. It uses them to report zones, to notice a volume
+  # that is pinned to a deleted node and to name a missing storage class.
+  # null means yes without watchNamespaces, and no with it.
+  clusterReads: null
+
+crds:
+  # Turn this off for a second release in one Kubernetes cluster, or if an
+  # administrator applies definitions/ instead. Uninstalling never removes them.
+  install: true
+
+# More than one replica needs leaderElection; the others then stand by. The
+# lease is named "quorate", so give each release a namespace of its own.
+replicas: 1
+leaderElection: true
+
+# How many clusters are reconciled at once.
+workers: 4
+
+# Kubernetes' DNS domain. If empty, it is read from the pod's resolv.conf.
+clusterDomain: ""
+
+# The rest applies to the operator's own pod. Members have spec.podTemplate.
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+env: []
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
