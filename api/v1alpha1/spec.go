@@ -126,16 +126,19 @@ type Service struct {
 	// +kubebuilder:validation:Maximum=65535
 	Port int32 `json:"port,omitempty"`
 
-	// Labels to add to the Service. They cannot replace Quorate's own.
+	// Labels to add to the Service. Quorate's own are refused: `quorate.dev/*`
+	// and the `app.kubernetes.io/` labels `name`, `instance`, `component` and `managed-by`.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))",message="each key must be a name of at most 63 letters, digits, '-', '_' or '.', with an optional DNS prefix and '/'"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.startsWith('quorate.dev/') || k in ['app.kubernetes.io/name', 'app.kubernetes.io/instance', 'app.kubernetes.io/component', 'app.kubernetes.io/managed-by'])",reason=FieldValueForbidden,message="Quorate sets quorate.dev/* and the app.kubernetes.io/ labels name, instance, component and managed-by"
 	Labels map[string]LabelValue `json:"labels,omitempty"`
 
-	// Annotations to add to the Service.
+	// Annotations to add to the Service. `quorate.dev/*` is refused.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="self.all(k, size(k) <= 317 && k.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))",message="each key must be a name of at most 63 letters, digits, '-', '_' or '.', with an optional DNS prefix and '/'"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.startsWith('quorate.dev/'))",reason=FieldValueForbidden,message="only Quorate sets quorate.dev/*"
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 

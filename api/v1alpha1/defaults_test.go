@@ -1,0 +1,119 @@
+package v1alpha1_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+)
+
+type object = map[string]any
+
+func readYAML(t *testing.T, path string, into any) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := yaml.UnmarshalStrict(text, into); err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+}
+
+func specSchema(t *testing.T) apiextensions.JSONSchemaProps {
+	t.Helper()
+	var crd apiextensions.CustomResourceDefinition
+	readYAML(t, "../../charts/quorate/definitions/quorate.dev_etcdclusters.yaml", &crd)
+	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
+}
+
+// fillDefaults does to value what the API server would.
+func fillDefaults(t *testing.T, schema apiextensions.JSONSchemaProps, value object) {
+	t.Helper()
+	for name, field := range schema.Properties {
+		if _, set := value[name]; !set && field.Default != nil {
+			var fallback any
+			if err := yaml.Unmarshal(field.Default.Raw, &fallback); err != nil {
+				t.Fatal(err)
+			}
+			value[name] = fallback
+		}
+		if inner, ok := value[name].(object); ok {
+			fillDefaults(t, field, inner)
+		}
+	}
+}
+
+func TestGoDefaultsAreThoseOfTheCRD(t *testing.T) {
+	meaning := func(s v1alpha1.EtcdClusterSpec) object {
+		after, never := s.ReplaceAfter()
+		mode, retention := s.Etcd.Compaction.Policy()
+		return object{
+			"size": s.Size(), "volume": s.VolumeSize(), "tls": s.ClientTLS(), "protect": s.ProtectsSecrets(),
+			"after": after, "never": never, "quota": s.Etcd.QuotaBytes(), "mode": mode, "retention": retention,
+		}
+	}
+	filled := object{}
+	fillDefaults(t, specSchema(t), filled)
+	text, err := yaml.Marshal(filled)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var served v1alpha1.EtcdClusterSpec
+	if err := yaml.UnmarshalStrict(text, &served); err != nil || served.Replicas == nil {
+		t.Fatalf("the CRD's defaults are %s: %v", text, err)
+	}
+	if diff := cmp.Diff(meaning(served), meaning(v1alpha1.EtcdClusterSpec{})); diff != "" {
+		t.Errorf("defaults (-CRD +Go):\n%s", diff)
+	}
+}
+
+func TestZeroAndFalseAreNotTakenForAbsent(t *testing.T) {
+	s := v1alpha1.ClusterSpec{Replicas: new(int32(0)), ProtectSecrets: new(false)}
+	if s.Size() != 0 || s.ProtectsSecrets() {
+		t.Errorf("Size, ProtectsSecrets = %d, %t, want 0, false", s.Size(), s.ProtectsSecrets())
+	}
+}
+
+func TestReplaceAfterErrsTowardsNever(t *testing.T) {
+	for text, want := range map[string]time.Duration{"1h30m": 90 * time.Minute, "Never": 0, "0s": 0, "-1m": 0, "soon": 0} {
+		s := v1alpha1.ClusterSpec{Repair: v1alpha1.Repair{ReplaceAfter: text}}
+		if got, never := s.ReplaceAfter(); got != want || never != (want == 0) {
+			t.Errorf("ReplaceAfter of %q = %s, %t, want %s, %t", text, got, never, want, want == 0)
+		}
+	}
+}
+
+func TestExamplesHaveNoUnknownField(t *testing.T) {
+	paths, err := filepath.Glob("../../examples/*.yaml")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found no examples: %v", err)
+	}
+	for _, path := range paths {
+		readYAML(t, path, &v1alpha1.EtcdCluster{})
+	}
+}
+
+func TestEveryFieldExampleHasEveryField(t *testing.T) {
+	var example object
+	readYAML(t, "../../examples/every-field.yaml", &example)
+	var check func(path string, schema apiextensions.JSONSchemaProps, value any)
+	check = func(path string, schema apiextensions.JSONSchemaProps, value any) {
+		fields, _ := value.(object)
+		for name, field := range schema.Properties {
+			switch inner, set := fields[name]; {
+			case !set:
+				t.Errorf("%s.%s is missing", path, name)
+			case name != "resources": // Kubernetes' own type
+				check(path+"."+name, field, inner)
+			}
+		}
+	}
+	check("spec", specSchema(t), example["spec"])
+}
