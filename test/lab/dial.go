@@ -40,6 +40,15 @@ func (l *Lab) DialContext(ctx context.Context, network, address string) (net.Con
 	return conn, err
 }
 
+// Listen opens a loopback port that only programs given to RunInside can reach.
+func (l *Lab) Listen() (listener net.Listener, err error) {
+	err = inNetwork(hub, func() (err error) {
+		listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		return err
+	})
+	return listener, err
+}
+
 // LookupHost asks the lab's DNS for a full name, or one that ends in ".svc".
 func (l *Lab) LookupHost(ctx context.Context, host string) ([]string, error) {
 	if strings.HasSuffix(host, ".svc") {

@@ -38,11 +38,17 @@ func Product(ctx context.Context, variant Variant, archive string) error {
 	return product(ctx, root, variant, archive)
 }
 
+// OperatorBinary is where Product leaves the operator in the checkout at root.
+func OperatorBinary(root string, variant Variant) string {
+	return filepath.Join(root, "bin", "image", string(variant)+"-"+targetArch(), "quorate-operator")
+}
+
+func targetArch() string { return cmp.Or(os.Getenv("GOARCH"), runtime.GOARCH) }
+
 func product(ctx context.Context, root string, variant Variant, archive string) error {
 	// The binaries stay in the checkout's bin folder, so that go skips linking
 	// those that are current.
-	arch := cmp.Or(os.Getenv("GOARCH"), runtime.GOARCH)
-	out := filepath.Join(root, "bin", "image", string(variant)+"-"+arch)
+	arch, out := targetArch(), filepath.Dir(OperatorBinary(root, variant))
 	unlock, err := workspace.Lock(ctx, out+".lock")
 	if err != nil {
 		return err

@@ -1,0 +1,121 @@
+package rig
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+const (
+	writePeriod  = 50 * time.Millisecond
+	writeTimeout = 2 * time.Second
+)
+
+// A Writer puts one new key after another through the client Service, and
+// remembers those that were acknowledged. It outlasts any outage.
+type Writer struct {
+	prefix string
+	stop   func()
+
+	mu       sync.Mutex
+	acked    map[string]string
+	failures int
+	lastErr  error
+}
+
+// StartWriter starts a Writer, and waits for its first acknowledged write. It
+// runs until Stop, or until ctx ends.
+func (c *Cluster) StartWriter(ctx context.Context) (*Writer, error) {
+	running, cancel := context.WithCancel(ctx)
+	var done sync.WaitGroup
+	w := &Writer{prefix: "writer/" + rand.Text()[:6] + "/", acked: map[string]string{}, stop: func() { cancel(); done.Wait() }}
+	done.Go(func() {
+		for n := 0; running.Err() == nil; n++ {
+			err := w.session(running, c, n)
+			if running.Err() == nil {
+				w.mu.Lock()
+				w.failures, w.lastErr = w.failures+1, err
+				w.mu.Unlock()
+			}
+			time.Sleep(writePeriod)
+		}
+	})
+	if err := w.AwaitWrites(ctx, 1); err != nil {
+		w.Stop()
+		return nil, c.Explain(ctx, err)
+	}
+	return w, nil
+}
+
+// session writes on one connection until a write fails. A new connection is the
+// only way to leave a member that the Service has dropped.
+func (w *Writer) session(ctx context.Context, c *Cluster, session int) error {
+	etcd, err := c.Client(ctx)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	for n := 0; ; n++ {
+		key, value := fmt.Sprintf("%s%04d/%06d", w.prefix, session, n), rand.Text()
+		attempt, cancel := context.WithTimeout(ctx, writeTimeout)
+		_, err := etcd.Put(attempt, key, value)
+		cancel()
+		if err != nil {
+			return err
+		}
+		w.mu.Lock()
+		w.acked[key] = value
+		w.mu.Unlock()
+		time.Sleep(writePeriod)
+	}
+}
+
+// Stop ends the writing. What was acknowledged can still be verified.
+func (w *Writer) Stop() { w.stop() }
+
+// Counts returns how many writes were acknowledged, and how many failed.
+func (w *Writer) Counts() (acknowledged, failed int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.acked), w.failures
+}
+
+// AwaitWrites waits until n more writes have been acknowledged.
+func (w *Writer) AwaitWrites(ctx context.Context, n int) error {
+	before, _ := w.Counts()
+	return Poll(ctx, "writes are acknowledged", func(context.Context) error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if got := len(w.acked) - before; got < n {
+			return fmt.Errorf("got %d of %d; the last failure was: %v", got, n, w.lastErr) //nolint:errorlint // it may be nil
+		}
+		return nil
+	})
+}
+
+// heldBy checks that a member has every write acknowledged so far. The read is
+// linearizable, so a write that it misses is lost rather than late.
+func (w *Writer) heldBy(ctx context.Context, etcd *clientv3.Client) error {
+	w.mu.Lock()
+	missing := maps.Clone(w.acked)
+	w.mu.Unlock()
+	total := len(missing)
+	stored, err := etcd.Get(ctx, w.prefix, clientv3.WithPrefix())
+	if err != nil {
+		return err
+	}
+	for _, kv := range stored.Kvs {
+		if missing[string(kv.Key)] == string(kv.Value) {
+			delete(missing, string(kv.Key))
+		}
+	}
+	for key := range missing {
+		return Final(fmt.Errorf("%d of %d acknowledged writes are lost or changed, such as %s", len(missing), total, key))
+	}
+	return nil
+}
