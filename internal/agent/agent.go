@@ -1,0 +1,158 @@
+// Package agent supervises one store as process 1 of its container: it judges
+// the disk before every start, restarts the store, answers the probes and
+// serves the member protocol.
+//
+// It knows a store only through package store, and knows no Kubernetes. What
+// may run on which disk is decided in package disk; this package adds the
+// clock, the files and the network.
+package agent
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/agent/disk"
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+)
+
+// Options are what an agent is made from.
+type Options struct {
+	Config member.Config
+	// VolumeDir and TLSDir are, in a pod, those that package member names.
+	VolumeDir string
+	TLSDir    string
+	// ListenIP is the address to listen on. Empty means all, as in a pod.
+	ListenIP string
+	// NewStore makes the driver. Its error is reported as BadSettings.
+	NewStore func(store.Options) (store.Store, error)
+
+	Log *slog.Logger
+	// StoreLog receives the store's own output.
+	StoreLog io.Writer
+}
+
+// agent is the state that the servers and the supervisor share.
+type agent struct {
+	Options
+	board *board
+	peers *peers
+	// running is nil while no store runs. Only the supervisor sets it.
+	running atomic.Pointer[run]
+	// requests carries the commands that concern the disk to the supervisor.
+	requests chan request
+	// changing admits one change to the member list at a time.
+	changing chan struct{}
+}
+
+// Run supervises the store until ctx ends, then takes it out of service in good
+// order and returns nil. Nothing that the store or its disk does is an error.
+func Run(ctx context.Context, opts Options) error {
+	if _, err := member.LoadTLS(opts.TLSDir); err != nil {
+		return err
+	}
+	a := &agent{
+		Options:  opts,
+		board:    newBoard(opts.Config),
+		peers:    newPeers(opts.Config, member.NewAgentClient(opts.TLSDir)),
+		requests: make(chan request),
+		changing: make(chan struct{}, 1),
+	}
+	protocol, err := a.listen(member.AgentPort)
+	if err != nil {
+		return err
+	}
+	defer protocol.Close()
+	probes, err := a.listen(member.ProbePort)
+	if err != nil {
+		return err
+	}
+	defer probes.Close()
+	a.Log.Info("agent started", "cluster", a.Config.Cluster, "seat", a.Config.Seat, "incarnation", a.Config.Incarnation)
+	return a.work(ctx, tls.NewListener(protocol, member.ServerConfig(opts.TLSDir)), probes)
+}
+
+func (a *agent) listen(port int) (net.Listener, error) {
+	return net.Listen("tcp", net.JoinHostPort(a.ListenIP, strconv.Itoa(port)))
+}
+
+func (a *agent) work(ctx context.Context, protocol, probes net.Listener) error {
+	// The servers and the gossip outlive ctx: they matter most while the store stops.
+	lasting, finish := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	context.AfterFunc(ctx, func() { a.board.stop() })
+
+	var tasks sync.WaitGroup
+	failures := make(chan error, 2)
+	serve := func(server *http.Server, listener net.Listener) {
+		server.ErrorLog = slog.NewLogLogger(a.Log.Handler(), slog.LevelWarn)
+		context.AfterFunc(lasting, func() { _ = server.Close() })
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			failures <- fmt.Errorf("serve %s: %w", listener.Addr(), err)
+			stop()
+		}
+	}
+	tasks.Go(func() { serve(member.NewServer(a), protocol) })
+	tasks.Go(func() { serve(newProbeServer(a.board), probes) })
+	tasks.Go(func() { a.peers.keepInTouch(lasting) })
+
+	(&supervisor{agent: a, volume: disk.Volume(a.VolumeDir), began: time.Now()}).loop(ctx)
+	finish()
+	tasks.Wait()
+	close(failures)
+	return <-failures
+}
+
+// Latest implements member.Agent.
+func (a *agent) Latest() (*member.Report, <-chan struct{}) { return a.board.latest() }
+
+// Report implements member.Agent. Only good news is checked again: nothing is
+// risked on bad news, and a store without a quorum is slow to answer.
+func (a *agent) Report(ctx context.Context) (*member.Report, error) {
+	var polled <-chan struct{}
+	for {
+		r := a.running.Load()
+		report, changed := a.board.latest()
+		if report.Store == nil || !report.Store.InQuorum {
+			return report, nil
+		}
+		if polled == nil && r != nil {
+			polled = r.nextPoll()
+		}
+		select {
+		case <-polled:
+			report, _ = a.board.latest()
+			return report, nil
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// Gossip implements member.Agent.
+func (a *agent) Gossip(g member.Gossip) (member.Gossip, error) {
+	if !a.peers.hear(g) {
+		return member.Gossip{}, member.NotNow("%s belongs to incarnation %s, not %s", a.Config.Seat, a.Config.Incarnation, g.Incarnation)
+	}
+	return a.peers.gossip(), nil
+}
+
+// sleep waits for d, or until done is closed.
+func sleep(done <-chan struct{}, d time.Duration) {
+	select {
+	case <-done:
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,145 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/agent/disk"
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// changeTimeout bounds a change to the member list, which holds up the next.
+const changeTimeout = 10 * time.Second
+
+// request is a command that concerns the disk, on its way to the supervisor.
+type request struct {
+	cmd   member.Command
+	reply chan error
+}
+
+// Do implements member.Agent.
+func (a *agent) Do(ctx context.Context, cmd member.Command) error {
+	var err error
+	switch cmd.Verb {
+	case member.Found, member.Join, member.SetAside:
+		err = a.submit(ctx, cmd)
+	default:
+		err = a.change(ctx, cmd)
+	}
+	if err != nil {
+		a.Log.Info("command not carried out", "verb", cmd.Verb, "reason", err)
+	}
+	return err
+}
+
+func (a *agent) admit(cmd member.Command) (bool, error) {
+	return disk.Admit(a.Config, a.board.current(), a.peers.gossip().Marks, cmd)
+}
+
+// submit answers by itself where it can, since the supervisor may be busy with
+// the very start that a repeated command asks for.
+func (a *agent) submit(ctx context.Context, cmd member.Command) error {
+	r := request{cmd: cmd, reply: make(chan error, 1)}
+	for {
+		_, changed := a.board.latest()
+		if act, err := a.admit(cmd); !act {
+			return err
+		}
+		select {
+		case a.requests <- r:
+			return <-r.reply
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// change carries out a command through the store.
+func (a *agent) change(ctx context.Context, cmd member.Command) error {
+	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
+	defer cancel()
+	select {
+	case a.changing <- struct{}{}:
+		defer func() { <-a.changing }()
+	case <-ctx.Done():
+		return member.NotNow("%s is busy with another change", a.Config.Seat)
+	}
+
+	r := a.running.Load()
+	fresh := r != nil && r.refresh(ctx)
+	if act, err := a.admit(cmd); !act {
+		return err
+	}
+	if !fresh {
+		return member.NotNow("the store of %s does not answer", a.Config.Seat)
+	}
+	var err error
+	switch cmd.Verb {
+	case member.AddLearner:
+		err = r.AddLearner(ctx, cmd.Member.Host)
+	case member.Promote:
+		err = r.Promote(ctx, cmd.Member.ID)
+	case member.Remove:
+		err = r.Remove(ctx, cmd.Member.ID)
+	case member.HandOver:
+		err = r.HandOver(ctx, cmd.Member.ID)
+	}
+	if err != nil {
+		return err
+	}
+	a.Log.Info("command carried out", "verb", cmd.Verb, "member", cmd.Member.ID, "host", cmd.Member.Host)
+	r.refresh(ctx)
+	return nil
+}
+
+// obey carries out a command on the disk as it is now, not as last reported.
+func (s *supervisor) obey(ctx context.Context, cmd member.Command) error {
+	if r := s.running.Load(); r != nil {
+		if act, err := s.admit(cmd); !act {
+			return err
+		}
+		// Only SetAside gets this far, and only for a store that is not serving.
+		s.end(r, r.Kill)
+	}
+	if !s.examine(ctx) {
+		return member.NotNow("the disk of %s cannot be judged at the moment", s.Config.Seat)
+	}
+	if act, err := s.admit(cmd); !act {
+		return err
+	}
+	if cmd.Verb == member.SetAside {
+		return s.setAside(ctx)
+	}
+	s.Log.Info("order taken", "verb", cmd.Verb, "disk", cmd.Disk, "member", cmd.Member.ID)
+	s.last.Order = &cmd
+	s.peers.edit(func(m *disk.Memory) { m.Peers = slices.Clone(cmd.Members) })
+	return s.reexamine(ctx)
+}
+
+func (s *supervisor) setAside(ctx context.Context) error {
+	path, err := s.volume.SetAside(time.Now())
+	if err != nil {
+		return fmt.Errorf("set aside the data of %s: %w", s.Config.Seat, err)
+	}
+	s.Log.Info("data set aside", "path", path)
+	// A disk whose order was never carried out is unused, and would keep its ID.
+	// Should the write fail, any other gets a new one for being used but empty.
+	s.known = new(disk.Blank(s.Config, disk.NewID()))
+	_ = s.volume.WriteIdentity(*s.known)
+	s.last, s.inspection, s.barren = disk.Outcome{}, nil, false
+	if err := s.volume.PruneAside(); err != nil {
+		s.Log.Warn("could not delete older data that was set aside", "error", err)
+	}
+	return s.reexamine(ctx)
+}
+
+// reexamine puts a command's effect into the report.
+func (s *supervisor) reexamine(ctx context.Context) error {
+	if !s.examine(ctx) {
+		return member.NotNow("the disk of %s is changing", s.Config.Seat)
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// drainTime covers the readiness probe's period, and the time that it takes
+	// for a Service to drop a pod.
+	drainTime = 1500 * time.Millisecond
+
+	// A hand-over only spares the cluster an election, so it never takes longer
+	// than one would. A store without its files gets less.
+	calmHandOver  = 2 * time.Second
+	hastyHandOver = 500 * time.Millisecond
+)
+
+// leave takes the member out of service. Every step is bounded and needs
+// nobody, because all pods may be stopping at once.
+func (s *supervisor) leave(ctx context.Context) {
+	mustDrain := s.board.stop()
+	s.Log.Info("agent stopping", "drain", mustDrain)
+	if r := s.running.Load(); r != nil {
+		s.handOver(ctx, r, calmHandOver)
+		if mustDrain {
+			sleep(r.Done(), drainTime)
+			// An election in the meantime may have chosen this member.
+			s.handOver(ctx, r, hastyHandOver)
+		}
+		select {
+		case <-r.Done():
+			s.reap(r)
+		default:
+			s.end(r, r.Stop)
+		}
+	}
+	if s.last.Order != nil {
+		// This marks the disk unused again, so that the next agent can be told.
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		s.examine(ctx)
+	}
+	s.saveMarks(0)
+	if s.lock != nil {
+		_ = s.lock.Close()
+	}
+}
+
+// handOver passes leadership to a voter that is well, if there is any to pass.
+func (s *supervisor) handOver(ctx context.Context, r *run, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	select {
+	case <-r.Done():
+		return
+	default:
+	}
+	report, err := s.Report(ctx)
+	if err != nil || report.Store == nil || report.Store.Leader != report.Store.Member {
+		return
+	}
+	heir, ok := s.peers.heir(ctx, report.Store)
+	if !ok {
+		s.Log.Info("no other voter is well enough to lead")
+		return
+	}
+	if err := r.HandOver(ctx, heir); err != nil {
+		s.Log.Warn("could not hand over leadership", "to", heir, "error", err)
+		return
+	}
+	s.Log.Info("leadership handed over", "to", heir)
+}

@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/agent/disk"
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+const (
+	gossipPeriod  = time.Second
+	gossipTimeout = time.Second
+	// stragglerWait is how long the other peers get once one has vouched for a
+	// member. They share their marks, so a peer that is down need not cost a second.
+	stragglerWait = 100 * time.Millisecond
+)
+
+// peers keeps the agent's disk.Memory, and shares it with the other agents.
+type peers struct {
+	client *member.Client
+	host   string
+
+	mu     sync.Mutex
+	memory disk.Memory
+	self   member.ID
+}
+
+func newPeers(config member.Config, client *member.Client) *peers {
+	return &peers{client: client, host: config.Host, memory: disk.Memory{Incarnation: config.Incarnation}}
+}
+
+func (p *peers) edit(change func(*disk.Memory)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change(&p.memory)
+}
+
+// sitAs names the member whose mark is of interest even if it is not listed.
+func (p *peers) sitAs(self member.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.self = self
+}
+
+func (p *peers) snapshot() disk.Memory {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	m := p.memory
+	m.Marks, m.Peers = maps.Clone(m.Marks), slices.Clone(m.Peers)
+	return m
+}
+
+func (p *peers) gossip() member.Gossip {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.memory.Gossip()
+}
+
+func (p *peers) hear(g member.Gossip) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.memory.Hear(g, p.self)
+}
+
+func (p *peers) keepInTouch(ctx context.Context) {
+	defer p.client.Close()
+	for ctx.Err() == nil {
+		p.exchange(ctx, "")
+		sleep(ctx.Done(), gossipPeriod)
+	}
+}
+
+// exchange gossips with every peer at once, and ends early once one of them has
+// a mark for the member in question, if there is one.
+func (p *peers) exchange(ctx context.Context, about member.ID) {
+	ctx, cancel := context.WithTimeout(ctx, gossipTimeout)
+	defer cancel()
+	ours := p.gossip()
+	var calls sync.WaitGroup
+	for _, peer := range p.snapshot().Peers {
+		if peer.Host == p.host {
+			continue
+		}
+		calls.Go(func() {
+			// A peer that is down is the operator's to report.
+			theirs, err := p.client.Gossip(ctx, peer.Host, ours)
+			if err == nil && p.hear(theirs) && theirs.Marks[about] > 0 {
+				time.AfterFunc(stragglerWait, cancel)
+			}
+		})
+	}
+	calls.Wait()
+}
+
+// heir returns the first other voter whose agent says that it is serving.
+func (p *peers) heir(ctx context.Context, status *member.Status) (member.ID, bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	well := make(chan member.ID, len(status.Members))
+	var calls sync.WaitGroup
+	for _, m := range status.Members {
+		if m.Learner || m.ID == status.Member {
+			continue
+		}
+		calls.Go(func() {
+			if r, err := p.client.Report(ctx, m.Host); err == nil && r.Serving() && r.Store.Member == m.ID {
+				well <- m.ID
+				cancel()
+			}
+		})
+	}
+	calls.Wait()
+	close(well)
+	id, ok := <-well
+	return id, ok
+}
