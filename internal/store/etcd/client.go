@@ -1,0 +1,128 @@
+package etcd
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
+)
+
+var (
+	// errNotServing is etcd's state from binding its client port until a quorum
+	// has first heard of it. It accepts connections and leaves them waiting.
+	errNotServing = errors.New("etcd does not serve clients yet")
+	errEnded      = errors.New("etcd has ended")
+)
+
+// tlsConfig reads the authority now and our own certificate at each handshake, so
+// that renewals need no restart.
+func (d *driver) tlsConfig(serverName, caFile, certFile, keyFile string) (*tls.Config, error) {
+	ca, err := os.ReadFile(filepath.Join(d.TLSDir, caFile))
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(ca) {
+		return nil, fmt.Errorf("%s holds no certificate", filepath.Join(d.TLSDir, caFile))
+	}
+	return &tls.Config{
+		MinVersion: tls.VersionTLS12,
+		ServerName: serverName,
+		RootCAs:    roots,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			pair, err := tls.LoadX509KeyPair(filepath.Join(d.TLSDir, certFile), filepath.Join(d.TLSDir, keyFile))
+			return &pair, err
+		},
+	}, nil
+}
+
+// client is the one connection to our own etcd's client port.
+type client struct {
+	driver *driver
+
+	mu     sync.Mutex
+	conn   *grpc.ClientConn
+	closed bool
+}
+
+// connect waits up to patience for a connection to succeed or fail. It returns
+// one that has failed too, because only a call on it tells why.
+func (c *client) connect(ctx context.Context, patience time.Duration) (*grpc.ClientConn, error) {
+	conn, err := c.current()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		state := conn.GetState()
+		if state != connectivity.Idle && state != connectivity.Connecting {
+			return conn, nil
+		}
+		conn.Connect()
+		if !conn.WaitForStateChange(ctx, state) {
+			return nil, errNotServing
+		}
+	}
+}
+
+// current replaces a connection that has failed, rather than sit out its back-off.
+func (c *client) current() (*grpc.ClientConn, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, errEnded
+	}
+	if c.conn != nil && c.conn.GetState() != connectivity.TransientFailure {
+		return c.conn, nil
+	}
+	conn, err := c.driver.dial()
+	if err != nil {
+		return nil, err
+	}
+	if c.conn != nil {
+		_ = c.conn.Close()
+	}
+	c.conn = conn
+	return conn, nil
+}
+
+func (c *client) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	if c.conn != nil {
+		_ = c.conn.Close()
+	}
+}
+
+func (d *driver) dial() (*grpc.ClientConn, error) {
+	security := insecure.NewCredentials()
+	if d.ClientTLS != member.Disabled {
+		config, err := d.tlsConfig(d.Host, member.ClientCAFile, member.AdminCertFile, member.AdminKeyFile)
+		if err != nil {
+			return nil, err
+		}
+		security = credentials.NewTLS(config)
+	}
+	return grpc.NewClient("passthrough:///"+d.local(settings.ClientPort),
+		grpc.WithTransportCredentials(security),
+		grpc.WithNoProxy(),
+		grpc.WithIdleTimeout(0),
+		// A handshake that is left waiting completes the instant that etcd serves.
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: 24 * time.Hour}))
+}

@@ -1,0 +1,100 @@
+// Package etcd is the agent's driver for etcd 3.5 to 3.7. It runs the stock
+// binary, asks it how it is, and changes its member list.
+//
+// It knows no Kubernetes and decides nothing: whether to start, and as what, is
+// for the agent to say. It links etcd's generated stubs but neither its client
+// nor its server, because every pod pays for the agent's size.
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+	"github.com/quorate-dev/quorate/internal/store/child"
+	"github.com/quorate-dev/quorate/internal/store/etcd/datadir"
+)
+
+type driver struct {
+	store.Options
+	dir     datadir.Dir
+	program string
+	// flags are those that every start has.
+	flags []string
+}
+
+// New returns the driver for a seat. It fails if the options could never work,
+// and touches neither the disk nor the network.
+func New(o store.Options) (store.Store, error) {
+	if o.Seat == "" || o.Incarnation == "" || o.DataDir == "" || o.TLSDir == "" {
+		return nil, errors.New("etcd needs a seat, an incarnation, a data directory and a certificate directory")
+	}
+	if err := checkHost(o.Host); err != nil {
+		return nil, err
+	}
+	flags, err := commonFlags(o)
+	if err != nil {
+		return nil, err
+	}
+	return &driver{Options: o, dir: datadir.Dir(o.DataDir), program: "etcd", flags: flags}, nil
+}
+
+func (d *driver) Inspect(ctx context.Context) (store.Data, error) { return d.dir.Inspect(ctx) }
+
+func (d *driver) Start(ctx context.Context, start store.Start) (store.Process, error) {
+	bootstrap, err := d.prepare(ctx, start)
+	if err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	words := &lastWords{tlsDir: d.TLSDir}
+	running, err := child.Start(child.Spec{
+		Program: d.program,
+		Args:    slices.Concat(d.flags, bootstrap),
+		// etcd reads every flag from a variable too, and refuses to have both.
+		Env:   slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ETCD_") }),
+		Log:   d.Log,
+		Watch: words.hear,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return newProcess(d, running, words), nil
+}
+
+// local is where this seat's own etcd is dialled, which needs no DNS.
+func (d *driver) local(port int) string {
+	ip := net.ParseIP(d.ListenIP)
+	if ip == nil || ip.IsUnspecified() {
+		return hostPort("127.0.0.1", port)
+	}
+	return hostPort(d.ListenIP, port)
+}
+
+func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+// checkHost keeps a host from adding to the lists and URLs that it is put in.
+func checkHost(host string) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
+	if net.ParseIP(host) == nil && (host == "" || strings.Trim(host, allowed) != "") {
+		return fmt.Errorf("%q is not a host name", host)
+	}
+	return nil
+}
+
+func parseID(id member.ID) (uint64, error) {
+	n, err := strconv.ParseUint(string(id), 16, 64)
+	if err != nil || datadir.ID(n) != id || n == 0 {
+		return 0, fmt.Errorf("%q is not the ID of an etcd member", id)
+	}
+	return n, nil
+}

@@ -1,0 +1,56 @@
+package etcd
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/store"
+	"github.com/quorate-dev/quorate/internal/store/child"
+	"github.com/quorate-dev/quorate/internal/store/etcd/datadir"
+)
+
+// stopTime is short because etcd spends about 7 s on any open watch, and a kill
+// loses nothing that it has acknowledged.
+const stopTime = time.Second
+
+// process is one run of etcd.
+type process struct {
+	driver *driver
+	child  *child.Process
+	words  *lastWords
+	files  *datadir.Watch
+	client *client
+	peers  *peers
+
+	// answered is set once etcd has given a status, and inQuorum is the last one's.
+	answered, inQuorum atomic.Bool
+}
+
+func newProcess(d *driver, running *child.Process, words *lastWords) *process {
+	p := &process{
+		driver: d,
+		child:  running,
+		words:  words,
+		files:  d.dir.Watch(running.PID()),
+		client: &client{driver: d},
+		peers:  d.newPeers(),
+	}
+	go func() {
+		<-running.Done()
+		p.client.close()
+		p.peers.close()
+		p.files.Close()
+	}()
+	return p
+}
+
+func (p *process) Vanished() string      { return p.files.Vanished() }
+func (p *process) Stop()                 { p.child.Stop(stopTime) }
+func (p *process) Kill()                 { p.child.Kill() }
+func (p *process) Done() <-chan struct{} { return p.child.Done() }
+
+func (p *process) Exit() store.Exit {
+	exit := p.words.explain(p.child.Exit())
+	exit.Refused = exit.Refused && !p.answered.Load()
+	return exit
+}

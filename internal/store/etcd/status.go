@@ -1,0 +1,152 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store/etcd/datadir"
+	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
+)
+
+const (
+	// handshakeTime is how long a poll waits to be served before it settles for
+	// what the peer port says.
+	handshakeTime = 50 * time.Millisecond
+	// answerTime is how long etcd may take over a question that needs no quorum.
+	answerTime = 3 * time.Second
+	// quorumTime is how long a quorum may take to answer.
+	quorumTime = 800 * time.Millisecond
+)
+
+func (p *process) Status(ctx context.Context) (member.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	var s member.Status
+	conn, err := p.client.connect(ctx, handshakeTime)
+	if errors.Is(err, errNotServing) {
+		s, err = p.statusBeforeServing(ctx)
+	} else if err == nil {
+		s, err = p.statusWhileServing(ctx, conn)
+	}
+	p.inQuorum.Store(s.InQuorum)
+	if err != nil {
+		return member.Status{}, fmt.Errorf("etcd does not answer: %s", stable(status.Convert(err).Message()))
+	}
+	p.answered.Store(true)
+	p.files.Settle()
+	return s, nil
+}
+
+// statusBeforeServing has no leader and no position to give.
+func (p *process) statusBeforeServing(ctx context.Context) (member.Status, error) {
+	r, err := p.ownRoster(ctx)
+	if err != nil {
+		return member.Status{}, err
+	}
+	version, err := p.peers.version(ctx, p.driver.Host, p.driver.local(settings.PeerPort))
+	if err != nil {
+		return member.Status{}, err
+	}
+	id := p.driver.dir.Owner()
+	if id == "" {
+		return member.Status{}, errNotServing
+	}
+	self, _ := r.members.ByID(id)
+	return member.Status{
+		Member:      id,
+		ClusterID:   r.clusterID,
+		Version:     version,
+		Learner:     self.Learner,
+		Members:     r.members,
+		MaxLearners: 1,
+	}, nil
+}
+
+func (p *process) ownRoster(ctx context.Context) (roster, error) {
+	return p.peers.roster(ctx, p.driver.Host, p.driver.local(settings.PeerPort))
+}
+
+func (p *process) statusWhileServing(ctx context.Context, conn *grpc.ClientConn) (member.Status, error) {
+	quorum, cancel := context.WithTimeout(ctx, quorumTime)
+	defer cancel()
+	for {
+		own, err := pb.NewMaintenanceClient(conn).Status(ctx, &pb.StatusRequest{})
+		if err != nil {
+			return member.Status{}, err
+		}
+		s := p.translate(own)
+		if s.Leader != "" && !s.Learner {
+			if list, err := listMembers(quorum, conn); err == nil {
+				// etcd shows a commit index before it has logged that far. But it
+				// takes raft's output in batches, and syncs each before it looks at
+				// the next. The answer to this read came in a later batch.
+				s.Durable = member.Position(own.GetRaftIndex())
+				s.InQuorum, s.Members, s.Position = true, list, max(s.Position, s.Durable)
+				return s, nil
+			}
+		}
+		// A change of leader fails the reads in flight, and is no reason to leave
+		// the Service.
+		if !p.inQuorum.Load() || !sleep(quorum, pause) {
+			r, _ := p.ownRoster(ctx) // the list may be empty without a quorum
+			s.Members = r.members
+			return s, nil
+		}
+	}
+}
+
+// listMembers is a linearizable read, and unlike a read of a key it needs no role.
+func listMembers(ctx context.Context, conn *grpc.ClientConn) (member.List, error) {
+	response, err := pb.NewClusterClient(conn).MemberList(ctx, &pb.MemberListRequest{Linearizable: true})
+	if err != nil {
+		return nil, err
+	}
+	var list member.List
+	for _, m := range response.GetMembers() {
+		list = append(list, newMember(m.GetID(), m.GetPeerURLs(), m.GetClientURLs(), m.GetIsLearner()))
+	}
+	sortByID(list)
+	return list, nil
+}
+
+func (p *process) translate(own *pb.StatusResponse) member.Status {
+	s := member.Status{
+		Member:      datadir.ID(own.GetHeader().GetMemberId()),
+		ClusterID:   string(datadir.ID(own.GetHeader().GetClusterId())),
+		Version:     own.GetVersion(),
+		Leader:      datadir.ID(own.GetLeader()),
+		Learner:     own.GetIsLearner(),
+		ReadOnly:    readOnly(own.GetErrors()),
+		MaxLearners: 1,
+		Position:    member.Position(own.GetRaftAppliedIndex()),
+		Size:        own.GetDbSize(),
+	}
+	// Each member applies its own limit, so a second learner would split the list
+	// while any is on 3.5. The storage version stays at 3.5 until none is.
+	if takesManyLearners(p.driver.Version) && takesManyLearners(own.GetStorageVersion()) {
+		s.MaxLearners = maxLearners
+	}
+	return s
+}
+
+func readOnly(complaints []string) string {
+	raised := func(alarm pb.AlarmType) bool {
+		return slices.ContainsFunc(complaints, func(c string) bool { return strings.Contains(c, alarm.String()) })
+	}
+	switch {
+	case raised(pb.AlarmType_CORRUPT):
+		return "etcd has found that its members' data differ (alarm CORRUPT)"
+	case raised(pb.AlarmType_NOSPACE):
+		return "etcd's database has reached its quota (alarm NOSPACE)"
+	}
+	return ""
+}
