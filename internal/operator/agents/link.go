@@ -1,0 +1,108 @@
+package agents
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// A pod has its address before its agent listens. Dialling often at first is
+// cheap, and every moment saved is one off a repair.
+const (
+	eagerFor    = 20 * time.Second
+	eagerRedial = 40 * time.Millisecond
+	lateRedial  = time.Second
+)
+
+var errSilent = errors.New("no answer in time")
+
+// link follows one agent.
+type link struct {
+	client *member.Client
+	pod    Pod
+	wake   func()
+	close  context.CancelFunc
+	// tried is closed when the first attempt has succeeded or failed.
+	tried chan struct{}
+
+	mu     sync.Mutex
+	latest Answer
+}
+
+func openLink(ctx context.Context, client *member.Client, pod Pod, wake func()) *link {
+	ctx, cancel := context.WithCancel(ctx)
+	l := &link{client: client, pod: pod, wake: wake, close: cancel, tried: make(chan struct{})}
+	go l.follow(ctx)
+	return l
+}
+
+func (l *link) follow(ctx context.Context) {
+	heard := time.Now()
+	for {
+		err := l.client.Watch(ctx, l.pod.IP, func(r *member.Report) {
+			heard = time.Now()
+			l.set(l.checked(r, nil))
+		})
+		l.set(l.checked(nil, err))
+		pause := lateRedial
+		if time.Since(heard) < eagerFor {
+			pause = eagerRedial
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (l *link) set(answer Answer) {
+	l.mu.Lock()
+	old := l.latest
+	l.latest = answer
+	l.mu.Unlock()
+	if old.Report == nil && old.Err == nil {
+		close(l.tried)
+	}
+	if answer.Report.Differs(old.Report) {
+		l.wake()
+	}
+}
+
+// answer waits for the first attempt, so that a new operator does not take a
+// healthy cluster for a silent one.
+func (l *link) answer(ctx context.Context, fresh bool) Answer {
+	select {
+	case <-l.tried:
+	case <-ctx.Done():
+		return Answer{Err: errSilent}
+	}
+	l.mu.Lock()
+	latest := l.latest
+	l.mu.Unlock()
+	if !fresh || latest.Report == nil {
+		return latest
+	}
+	return l.checked(l.client.Report(ctx, l.pod.IP))
+}
+
+// checked makes an Answer. An error is cut down to its cause, which has no port
+// number in it and so reads the same from one attempt to the next.
+func (l *link) checked(report *member.Report, err error) Answer {
+	switch {
+	case err != nil:
+		for errors.Unwrap(err) != nil {
+			err = errors.Unwrap(err)
+		}
+		return Answer{Err: err}
+	case report == nil:
+		return Answer{Err: errSilent}
+	case report.Seat != l.pod.Seat:
+		return Answer{Err: fmt.Errorf("%s has taken over its address", report.Seat)}
+	}
+	return Answer{Report: report}
+}

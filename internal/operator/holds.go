@@ -1,0 +1,75 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/quorate-dev/quorate/internal/plan"
+)
+
+// holdKey is both the finalizer that holds a user's Secret and the label by
+// which it is found again. Each cluster has its own, so none need know the others.
+func (p *pass) holdKey() string {
+	return "held-by.quorate.dev/" + p.Kind.Store() + "-" + p.cluster.GetName()
+}
+
+// holdSecrets holds the Secrets that the templates name. It lets the others go
+// once no pod runs on an older template, which may still need them.
+func (p *pass) holdSecrets(ctx context.Context) error {
+	if !p.cluster.ClusterSpec().ProtectsSecrets() {
+		return p.releaseOnce(ctx, nil)
+	}
+	var errs []error
+	for _, secret := range p.named.sorted() {
+		// A finalizer cannot be added to what is being deleted.
+		if next := clone(secret); !terminating(secret) && (controllerutil.AddFinalizer(next, p.holdKey()) || next.Labels[p.holdKey()] == "") {
+			metav1.SetMetaDataLabel(&next.ObjectMeta, p.holdKey(), "true")
+			errs = append(errs, update(ctx, p, p.named, next))
+		}
+	}
+	rolling := slices.ContainsFunc(p.view.Seats, func(s *plan.Place) bool {
+		return s.Active() && s.Pod != nil && s.Pod.Revision != p.view.Spec.Revision
+	})
+	if rolling {
+		p.memory.held = nil
+	} else {
+		errs = append(errs, p.releaseOnce(ctx, slices.Sorted(maps.Keys(p.named))))
+	}
+	return errors.Join(errs...)
+}
+
+// releaseOnce saves the request while the Secrets to keep stay the same.
+func (p *pass) releaseOnce(ctx context.Context, keep []string) error {
+	if p.memory.held != nil && slices.Equal(*p.memory.held, keep) {
+		return nil
+	}
+	err := p.releaseSecrets(ctx, keep)
+	if err == nil {
+		p.memory.held = &keep
+	}
+	return err
+}
+
+func (p *pass) releaseSecrets(ctx context.Context, keep []string) error {
+	var held corev1.SecretList
+	if err := p.Live.List(ctx, &held, client.InNamespace(p.cluster.GetNamespace()), client.HasLabels{p.holdKey()}); err != nil {
+		return fmt.Errorf("list the Secrets that are held: %w", err)
+	}
+	var errs []error
+	for _, secret := range held.Items {
+		if !slices.Contains(keep, secret.Name) {
+			controllerutil.RemoveFinalizer(&secret, p.holdKey())
+			delete(secret.Labels, p.holdKey())
+			errs = append(errs, update(ctx, p, shelf[*corev1.Secret]{}, &secret))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,113 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/operator/agents"
+	"github.com/quorate-dev/quorate/internal/workload"
+)
+
+// passTimeout frees a worker from a request that is never answered.
+const passTimeout = time.Minute
+
+// watched are the types of a cluster's objects.
+func watched() []client.Object {
+	return []client.Object{
+		&appsv1.StatefulSet{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &corev1.Service{},
+		&corev1.Secret{}, &corev1.ConfigMap{}, &policyv1.PodDisruptionBudget{},
+	}
+}
+
+// CacheOptions limit a manager's cache to Quorate's own objects in the given
+// namespaces, or in all if there are none.
+func CacheOptions(namespaces []string) cache.Options {
+	options := cache.Options{
+		ByObject:                    map[client.Object]cache.ByObject{},
+		DefaultTransform:            cache.TransformStripManagedFields(),
+		ReaderFailOnMissingInformer: true,
+	}
+	for _, object := range watched() {
+		options.ByObject[object] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{workload.ManagedByLabel: workload.ManagedBy})}
+	}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+	}
+	for _, namespace := range namespaces {
+		options.DefaultNamespaces[namespace] = cache.Config{}
+	}
+	return options
+}
+
+// Register adds the loop for one kind of cluster to a manager.
+func Register(m manager.Manager, kind workload.Kind, platform workload.Platform, workers int) error {
+	core, err := corev1client.NewForConfigAndClient(m.GetConfig(), m.GetHTTPClient())
+	if err != nil {
+		return fmt.Errorf("make a client for evictions: %w", err)
+	}
+	pool := &agents.Pool{}
+	r := &Reconciler{
+		Kind:           kind,
+		Platform:       platform,
+		Cache:          m.GetCache(),
+		Live:           m.GetAPIReader(),
+		Writer:         apiWriter{client: m.GetClient(), core: core.RESTClient()},
+		Agents:         pool,
+		Events:         m.GetEventRecorder("quorate"),
+		Now:            time.Now,
+		NewIncarnation: func() member.Incarnation { return member.Incarnation(rand.String(6)) },
+	}
+	b := builder.ControllerManagedBy(m).
+		For(kind.New(), builder.WithPredicates(predicate.Funcs{UpdateFunc: worthAPass})).
+		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			pool.Start(ctx, func(cluster types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: cluster}) })
+			return nil
+		})).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			ReconciliationTimeout:   passTimeout,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, whileStalled),
+		})
+	for _, object := range watched() {
+		b = b.Watches(object, handler.EnqueueRequestsFromMapFunc(r.clusterOf))
+	}
+	return b.Complete(r)
+}
+
+// clusterOf goes by labels, since volumes, CAs and the record have no owner.
+func (r *Reconciler) clusterOf(_ context.Context, object client.Object) []reconcile.Request {
+	name := object.GetLabels()[v1alpha1.LabelCluster]
+	if name == "" || object.GetLabels()[v1alpha1.LabelKind] != r.Kind.Name() {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: name}}}
+}
+
+// worthAPass leaves a failing cluster to its back-off. Otherwise an error whose
+// words differ each time would wake the loop through its own status.
+func worthAPass(e event.UpdateEvent) bool {
+	cluster, ok := e.ObjectNew.(v1alpha1.Cluster)
+	return !ok || cluster.ClusterStatus().LastError == "" || cluster.GetGeneration() != e.ObjectOld.GetGeneration()
+}

@@ -1,0 +1,60 @@
+package operator
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/internal/pki"
+)
+
+// memory is what the operator keeps of a cluster between passes. It saves
+// requests and times complaints; no decision about members or data rests on it.
+type memory struct {
+	uid types.UID
+	// cas are by Secret name, and let a deleted one come back as it was.
+	cas map[string]*pki.CA
+	// zones are by node name.
+	zones map[string]string
+	// held names the Secrets that were wanted when the others were last released.
+	held *[]string
+
+	// began holds when each state that the previous pass saw was first seen,
+	// and continues the same for this pass.
+	began, continues map[string]time.Time
+}
+
+func (r *Reconciler) memoryOf(cluster v1alpha1.Cluster) *memory {
+	key := client.ObjectKeyFromObject(cluster)
+	known, _ := r.memories.Load(key)
+	if m, ok := known.(*memory); ok && m.uid == cluster.GetUID() {
+		return m
+	}
+	m := &memory{
+		uid:       cluster.GetUID(),
+		cas:       map[string]*pki.CA{},
+		zones:     map[string]string{},
+		continues: map[string]time.Time{},
+	}
+	r.memories.Store(key, m)
+	return m
+}
+
+// since returns from when on every pass has seen a state.
+func (m *memory) since(state string, now time.Time) time.Time {
+	if _, ok := m.continues[state]; !ok {
+		m.continues[state] = now
+		if began, ok := m.began[state]; ok {
+			m.continues[state] = began
+		}
+	}
+	return m.continues[state]
+}
+
+func (m *memory) lasted(state string, now time.Time) time.Duration {
+	return now.Sub(m.since(state, now))
+}
+
+func (m *memory) endPass() { m.began, m.continues = m.continues, map[string]time.Time{} }

@@ -1,0 +1,119 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/plan"
+)
+
+var errGone = errors.New("the cluster no longer exists")
+
+// observe gathers all that is known about the cluster, and decides the step.
+func (p *pass) observe(ctx context.Context) error {
+	cluster := p.cluster
+	p.begin(cluster)
+	objects, err := p.readInventory(ctx)
+	if err != nil {
+		return err
+	}
+	if p.live {
+		// The cluster is read after its objects, so that one which a deletion
+		// has orphaned is never adopted by the cluster that is being deleted.
+		key := p.key()
+		cluster = p.Kind.New()
+		if err := p.Live.Get(ctx, key, cluster); apierrors.IsNotFound(err) {
+			return errGone
+		} else if err != nil {
+			return fmt.Errorf("get %s %s: %w", p.Kind.Name(), key.Name, err)
+		}
+		p.begin(cluster)
+	}
+	p.objects = objects
+	if usable, err := p.readRecord(ctx); err != nil || !usable || p.deleting() {
+		return err
+	}
+	p.readAuthorities()
+	if err := p.readInputs(ctx); err != nil {
+		return err
+	}
+	if err := p.readSeats(ctx); err != nil {
+		return err
+	}
+	p.decide()
+	return nil
+}
+
+// decide hands the observation to the planner.
+func (p *pass) decide() {
+	c := p.plain()
+	p.view = plan.Look(c)
+	p.step = plan.Decide(p.view)
+}
+
+// plain is the observation without Kubernetes in it.
+func (p *pass) plain() plan.Cluster {
+	spec := p.cluster.ClusterSpec()
+	c := plan.Cluster{
+		Name:   p.cluster.GetName(),
+		Now:    p.now,
+		Spec:   plan.Spec{Replicas: spec.Size(), Paused: spec.Paused, Revision: p.revision()},
+		Record: p.record.Record,
+	}
+	c.Spec.ReplaceAfter, c.Spec.ReplaceNever = spec.ReplaceAfter()
+	if !c.Record.Founded {
+		c.Traces, c.Unused = p.traces(), p.NewIncarnation()
+	}
+	for _, number := range p.seatNumbers() {
+		seat, ok := p.seats[number]
+		if !ok {
+			seat = p.emptySeat(number)
+		}
+		c.Seats = append(c.Seats, seat)
+	}
+	return c
+}
+
+// traces returns the incarnation that most of the cluster's volumes and
+// StatefulSets name, or failing those the one in its status. What is being
+// deleted does not count, so that a cluster deleted with its data can start anew.
+func (p *pass) traces() member.Incarnation {
+	votes := map[string]int{}
+	for _, claim := range p.objects.claims {
+		if !terminating(claim) {
+			votes[claim.Labels[v1alpha1.LabelIncarnation]]++
+		}
+	}
+	for _, set := range p.objects.sets {
+		if !terminating(set) {
+			votes[set.Labels[v1alpha1.LabelIncarnation]]++
+		}
+	}
+	delete(votes, "")
+	if len(votes) == 0 {
+		return member.Incarnation(p.cluster.ClusterStatus().Incarnation)
+	}
+	return member.Incarnation(slices.MaxFunc(slices.Sorted(maps.Keys(votes)), func(a, b string) int { return votes[a] - votes[b] }))
+}
+
+// stepIfResumed is what a paused cluster is waiting for, bookkeeping aside. Its
+// status follows from that, so that it stays true to what is seen.
+func (p *pass) stepIfResumed() plan.Step {
+	c := p.plain()
+	c.Spec.Paused = false
+	step := plan.Decide(plan.Look(c))
+	for range maxNotes {
+		if note, ok := step.(plan.Note); ok && note.Routine {
+			c.Record = note.Record
+			step = plan.Decide(plan.Look(c))
+		}
+	}
+	return step
+}

@@ -1,0 +1,88 @@
+package operator
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/plan"
+)
+
+// storageAnnotation holds what a claim was made from. The claim's own fields
+// cannot tell, since Kubernetes fills in a default class.
+const storageAnnotation = "quorate.dev/storage"
+
+// sync makes the objects that follow from the record. That disturbs no member,
+// so it happens beside the step, and one object's failure holds up only those
+// that need it.
+func (p *pass) sync(ctx context.Context) {
+	canSign := p.syncAuthorities(ctx)
+	for _, seat := range p.view.Seats {
+		if seat.Active() {
+			p.syncSeat(ctx, seat, canSign)
+		}
+	}
+	client := p.build.ClientService(p.record.Founded)
+	listKeys(client)
+	p.setback(p.syncService(ctx, client))
+	if canSign {
+		p.setback(p.syncSecret(ctx, p.build.ClientName(), func(existing *corev1.Secret) (*corev1.Secret, error) {
+			return p.build.ClientSecret(p.cas, existing, p.now)
+		}))
+	}
+	p.setback(ensure(ctx, p, p.objects.budgets, p.build.Budget(p.view.MinAvailable()), func(have, want *policyv1.PodDisruptionBudget) bool {
+		have.Spec = want.Spec
+		return true
+	}))
+	p.setback(p.writeRecord(ctx, p.record.Record))
+	p.removeSurplus(ctx)
+	p.setback(p.holdSecrets(ctx))
+}
+
+func (p *pass) syncSeat(ctx context.Context, seat *plan.Place, canSign bool) {
+	secret := p.build.SeatSecretName(seat.Number)
+	p.setback(p.syncClaim(ctx, seat))
+	if canSign {
+		p.setback(p.syncSecret(ctx, secret, func(existing *corev1.Secret) (*corev1.Secret, error) {
+			return p.build.SeatSecret(seat.Number, p.cas, existing, p.now)
+		}))
+	}
+	p.setback(p.syncService(ctx, p.build.SeatService(seat.Number)))
+
+	// Without the rest in place, a new pod could mount someone else's volume or Secret.
+	_, exists := p.objects.sets[seat.Name]
+	if exists || p.objects.claims.usable(seat.Name) && p.objects.secrets.usable(secret) && p.objects.services.usable(seat.Name) {
+		p.setback(p.syncStatefulSet(ctx, seat))
+	}
+}
+
+func (p *pass) syncClaim(ctx context.Context, seat *plan.Place) error {
+	want := p.build.Claim(seat.Number)
+	if p.view.NeedsClaim(seat) {
+		annotate(want, storageAnnotation, p.storageWanted())
+		return create(ctx, p, p.objects.claims, want)
+	}
+	if !p.objects.claims.usable(seat.Name) {
+		return nil
+	}
+	// The label is how a lost record finds the incarnation, so it follows the disk.
+	if _, labelled := p.objects.claims[seat.Name].Labels[v1alpha1.LabelIncarnation]; labelled &&
+		(seat.Report == nil || seat.Report.Disk.State != member.InUse) {
+		delete(want.Labels, v1alpha1.LabelIncarnation)
+	}
+	return ensure(ctx, p, p.objects.claims, want, func(_, _ *corev1.PersistentVolumeClaim) bool { return true })
+}
+
+func (p *pass) syncSecret(ctx context.Context, name string, build func(existing *corev1.Secret) (*corev1.Secret, error)) error {
+	want, err := build(p.objects.secrets[name])
+	if err != nil {
+		return err
+	}
+	return ensure(ctx, p, p.objects.secrets, want, func(have, want *corev1.Secret) bool {
+		have.Data = want.Data
+		return have.Type == want.Type && (have.Immutable == nil || !*have.Immutable)
+	})
+}
