@@ -120,15 +120,15 @@ func (a *agent) Latest() (*member.Report, <-chan struct{}) { return a.board.late
 // Report implements member.Agent. Only good news is checked again: nothing is
 // risked on bad news, and a store without a quorum is slow to answer.
 func (a *agent) Report(ctx context.Context) (*member.Report, error) {
+	var asked *run
 	var polled <-chan struct{}
 	for {
-		r := a.running.Load()
 		report, changed := a.board.latest()
 		if report.Store == nil || !report.Store.InQuorum {
 			return report, nil
 		}
-		if polled == nil && r != nil {
-			polled = r.nextPoll()
+		if r := a.running.Load(); r != nil && r != asked {
+			asked, polled = r, r.nextPoll()
 		}
 		select {
 		case <-polled:

@@ -35,6 +35,7 @@ var ErrSilent = errors.New("the agent has gone silent")
 // is an IP address or a name, without a port.
 type Client struct {
 	transport *http.Transport
+	port      int
 }
 
 // NewClient returns a client that presents and trusts what config does.
@@ -66,7 +67,7 @@ func newClient(load func() (*tls.Config, error)) *Client {
 		}
 		return conn, nil
 	}
-	return &Client{transport: &http.Transport{
+	return &Client{port: AgentPort, transport: &http.Transport{
 		DialTLSContext:     dial,
 		IdleConnTimeout:    idleTimeout / 2,
 		DisableCompression: true,
@@ -161,7 +162,7 @@ func (c *Client) call(ctx context.Context, limit time.Duration, host, path strin
 // open sends a request, a POST if in is not nil, and returns the body of a
 // successful answer.
 func (c *Client) open(ctx context.Context, host, path string, in any) (io.ReadCloser, error) {
-	request, err := newRequest(ctx, host, path, in)
+	request, err := c.newRequest(ctx, host, path, in)
 	if err != nil {
 		return nil, fmt.Errorf("agent at %s: %w", host, err)
 	}
@@ -184,12 +185,12 @@ func (c *Client) open(ctx context.Context, host, path string, in any) (io.ReadCl
 	return nil, errors.New(words)
 }
 
-func newRequest(ctx context.Context, host, path string, in any) (*http.Request, error) {
+func (c *Client) newRequest(ctx context.Context, host, path string, in any) (*http.Request, error) {
 	if host == "" {
 		// A dialler would take that to mean this machine.
 		return nil, errors.New("no address")
 	}
-	target := url.URL{Scheme: "https", Host: net.JoinHostPort(host, strconv.Itoa(AgentPort)), Path: path}
+	target := url.URL{Scheme: "https", Host: net.JoinHostPort(host, strconv.Itoa(c.port)), Path: path}
 	if in == nil {
 		return http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	}
