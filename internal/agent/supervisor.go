@@ -93,6 +93,7 @@ func (s *supervisor) start(ctx context.Context) {
 	if s.restarting {
 		s.board.update(func(report *member.Report) { report.Restarts++ })
 	}
+	unclaimed := s.known
 	if how.Mode != store.Resume {
 		claimed := s.known.Claim(how.Self)
 		if err := s.volume.WriteIdentity(claimed); err != nil {
@@ -107,6 +108,11 @@ func (s *supervisor) start(ctx context.Context) {
 	defer cancel()
 	process, err := s.driver.Start(ctx, how)
 	if err != nil {
+		if s.known != unclaimed {
+			// Nothing has run, so any data that has turned up meanwhile is not ours.
+			s.known = unclaimed
+			_ = s.volume.WriteIdentity(*unclaimed)
+		}
 		s.failed(disk.Interpret(store.Exit{Problem: *s.startProblem(err), Refused: true}, r.order, false))
 		return
 	}

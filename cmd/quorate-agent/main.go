@@ -1,0 +1,78 @@
+// Command quorate-agent runs a store as process 1 of the store's own image. It
+// only wires package agent to the drivers and the process, and links nothing of
+// Kubernetes, because every member pays for its size.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/quorate-dev/quorate/internal/agent"
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+	"github.com/quorate-dev/quorate/internal/store/etcd"
+	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
+)
+
+const usage = "usage: quorate-agent install DEST | run [-volume DIR] [-tls DIR] [-listen IP]"
+
+func main() {
+	if err := dispatch(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "quorate-agent:", err)
+		os.Exit(1)
+	}
+}
+
+func dispatch(args []string) error {
+	switch {
+	case len(args) == 2 && args[0] == "install":
+		return agent.Install(args[1])
+	case len(args) >= 1 && args[0] == "run":
+		return run(args[1:])
+	}
+	return errors.New(usage)
+}
+
+func run(args []string) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+
+	opts := agent.Options{
+		NewStore: newStore,
+		Log:      slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent"),
+		StoreLog: os.Stderr,
+	}
+	flags := flag.NewFlagSet("run", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&opts.VolumeDir, "volume", member.VolumeDir, "")
+	flags.StringVar(&opts.TLSDir, "tls", member.TLSDir, "")
+	flags.StringVar(&opts.ListenIP, "listen", "", "")
+	if flags.Parse(args) != nil || flags.NArg() > 0 {
+		return errors.New(usage)
+	}
+	if opts.Config, err = agent.ParseConfig(os.Getenv(member.ConfigEnv)); err != nil {
+		return err
+	}
+
+	// Each processor costs memory, and the default heap is many times what the
+	// agent keeps. Variables would say the same, but the store would inherit them.
+	runtime.GOMAXPROCS(2)
+	debug.SetGCPercent(50)
+	return agent.Run(ctx, opts)
+}
+
+func newStore(opts store.Options) (store.Store, error) {
+	if opts.Store == settings.Name {
+		return etcd.New(opts)
+	}
+	return nil, fmt.Errorf("this agent has no driver for the store %q", opts.Store)
+}
