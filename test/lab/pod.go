@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/quorate-dev/quorate/test/lab/provisioner"
 )
 
 // VolumeDir returns the folder behind a bound claim. The pod sees a change to
@@ -25,6 +27,12 @@ func (l *Lab) VolumeDir(ctx context.Context, namespace, claim string) (string, e
 		return "", fmt.Errorf("claim %s/%s has no volume yet", namespace, claim)
 	}
 	return statePath("volumes", pvc.Spec.VolumeName), nil
+}
+
+// ReserveVolume makes a volume on a node for the next claim of a given name, and
+// returns its folder, so that a pod can be handed a volume that is not empty.
+func (l *Lab) ReserveVolume(ctx context.Context, namespace, claim, node string) (string, error) {
+	return provisioner.Reserve(ctx, l.client, statePath("volumes"), namespace, claim, node)
 }
 
 // A Process runs in a pod, and is seen from outside it: even a container's

@@ -13,9 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
@@ -106,7 +108,23 @@ func (p provisioner) provision(ctx context.Context, claim *corev1.PersistentVolu
 	if claim.Annotations[wantedFrom] != name || node == "" || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
 		return nil
 	}
+	return p.create(ctx, p.volumeFor(claim, node))
+}
+
+// Reserve makes a volume of LocalClass on a node, which the next claim of a
+// given name gets in place of a new one. It returns the volume's folder.
+func Reserve(ctx context.Context, client kubernetes.Interface, root, namespace, claimName, node string) (string, error) {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: claimName, UID: uuid.NewUUID()}}
+	claim.Spec.StorageClassName = ptr.To(LocalClass)
+	claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Ti")}
+	p := provisioner{client: client, root: root}
 	volume := p.volumeFor(claim, node)
+	volume.Spec.ClaimRef.UID = ""
+	return volume.Spec.Local.Path, p.create(ctx, volume)
+}
+
+func (p provisioner) create(ctx context.Context, volume *corev1.PersistentVolume) error {
 	dir := volume.Spec.Local.Path
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err

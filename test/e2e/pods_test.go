@@ -1,0 +1,213 @@
+//go:build lab
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/test/rig"
+)
+
+func etcdFlag(name, value string) rig.Edit {
+	return func(s *v1alpha1.EtcdClusterSpec) {
+		s.Etcd.Flags = map[string]v1alpha1.FlagValue{name: v1alpha1.FlagValue(value)}
+	}
+}
+
+func TestRollingChange(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	c.lead("main-2")
+	// The cut holds for the pod's IP, so a new pod is well again.
+	c.cutOff("main-1")
+	want := []string{"main-1", "main-0", "main-2"}
+	if got := c.roll(etcdFlag("snapshot-count", "5000")); !slices.Equal(got, want) {
+		t.Errorf("the members restarted in the order %v, want %v: the one that is down first, the leader last", got, want)
+	}
+	c.verifySame()
+}
+
+// roll makes a change, and returns the order in which the seats lost their
+// pods. It fails if one does so before the one before has been ready.
+func (c *cluster) roll(edit rig.Edit) (order []string) {
+	c.t.Helper()
+	var before corev1.PodList
+	c.must(env.Kube.List(c.ctx, &before, client.InNamespace(c.Namespace)))
+	old := map[types.UID]bool{}
+	for _, pod := range before.Items {
+		old[pod.UID] = true
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, rig.Patience)
+	defer cancel()
+	watch, err := env.Client().CoreV1().Pods(c.Namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: before.ResourceVersion})
+	c.must(err)
+	defer watch.Stop()
+	c.update(edit)
+
+	var restarting string
+	for event := range watch.ResultChan() {
+		pod, ok := event.Object.(*corev1.Pod)
+		if !ok {
+			break
+		}
+		switch seat := pod.Labels[v1alpha1.LabelMember]; {
+		case old[pod.UID] && pod.DeletionTimestamp != nil && !slices.Contains(order, seat):
+			if restarting != "" {
+				c.must(fmt.Errorf("%s was stopped before %s was back", seat, restarting))
+			}
+			order, restarting = append(order, seat), seat
+		case !old[pod.UID] && seat == restarting && rig.PodReady(*pod):
+			if restarting = ""; len(order) == len(old) {
+				return order
+			}
+		}
+	}
+	c.must(fmt.Errorf("gave up waiting for the rollout, after %v", order))
+	return nil
+}
+
+func TestPodInCrashBackOffIsRecreated(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	seat := c.followers()[0]
+	crashing := c.pod(seat).UID
+	c.await("the pod has been made anew", func(ctx context.Context) error {
+		agent, running := c.Process(ctx, seat, rig.AgentProgram)
+		var pod corev1.Pod
+		if err := env.Kube.Get(ctx, c.Key(rig.PodName(seat)), &pod); err != nil || pod.UID != crashing {
+			return err
+		}
+		if running == nil {
+			_ = agent.Signal(syscall.SIGKILL)
+		}
+		return errors.New("it is still the same")
+	})
+	c.verifySame()
+}
+
+func TestMemberCutOffFromItsPeers(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, replaceAfter(time.Second))
+	objects := c.unchanged(podKind, claimKind)
+	for _, role := range []string{"a follower", "the leader"} {
+		c.step(role)
+		seat := c.view.Leader
+		if role == "a follower" {
+			seat = c.followers()[0]
+		}
+		heal := c.cutOff(seat)
+		c.awaitWrites(20)
+		c.holds("it gets no clients and keeps its data", quiet, all(c.notServed(seat), objects, c.listUnchanged))
+		heal()
+		c.verifySame()
+	}
+	c.must(objects(c.ctx))
+}
+
+// TestStatusQuotesWhyASeatCannotStart mends each fault with the edit that makes the next.
+func TestStatusQuotesWhyASeatCannotStart(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+
+	c.step("a missing storage class")
+	c.must(c.Create(c.ctx, rig.Replicas(1), func(s *v1alpha1.EtcdClusterSpec) { s.Storage.StorageClassName = new("no-such-class") }))
+	c.awaitStatus(rig.Is(stalled, "no-such-class"))
+
+	c.step("no node fits")
+	c.update(podTemplate(`{"spec": {"nodeSelector": {"no-such": "label"}}}`), func(s *v1alpha1.EtcdClusterSpec) { s.Storage.StorageClassName = nil })
+	c.awaitStatus(rig.Is(stalled, "main-0", "didn't match Pod's node affinity/selector"))
+
+	c.step("an image that cannot be pulled")
+	const missing = "127.0.0.1:1/no-such-image:1"
+	c.update(podTemplate(""), func(s *v1alpha1.EtcdClusterSpec) { s.Image = missing })
+	c.awaitStatus(rig.Is(stalled, "main-0", missing, "connection refused"))
+
+	c.step("a flag that etcd does not know")
+	c.update(etcdFlag("no-such-flag", "1"), func(s *v1alpha1.EtcdClusterSpec) { s.Image = "" })
+	c.awaitStatus(rig.Is(stalled, "main-0", "flag provided but not defined: -no-such-flag"))
+
+	c.step("all mended")
+	c.update(func(s *v1alpha1.EtcdClusterSpec) { s.Etcd.Flags = nil })
+	c.must(c.AwaitReady(c.ctx))
+	c.startWriter()
+	c.verify()
+}
+
+func TestRepairBlockedByQuota(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	for i, limited := range []corev1.ResourceName{corev1.ResourcePersistentVolumeClaims, corev1.ResourcePods} {
+		c.step(fmt.Sprint("a quota on ", limited))
+		quota := &corev1.ResourceQuota{
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: "too-few-" + string(limited)},
+			Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{limited: resource.MustParse("2")}},
+		}
+		c.must(env.Kube.Create(c.ctx, quota))
+		c.kubectl("wait", "resourcequota/"+quota.Name, fmt.Sprintf("--for=jsonpath={.status.used.%s}=3", limited), "--timeout=2m")
+
+		seat := c.Seat(i)
+		c.must(c.DeleteClaimAndPod(c.ctx, seat))
+		c.awaitStatus(rig.Is(available), rig.Is(degraded), rig.IsNot(ready), mentions("exceeded quota: "+quota.Name))
+
+		c.must(env.Kube.Delete(c.ctx, quota))
+		c.verifyReplaced(seat)
+	}
+}
+
+// mentions wants a phrase in lastError or in any condition's message.
+func mentions(phrase string) rig.StatusCheck {
+	return func(s v1alpha1.ClusterStatus) error {
+		said := []string{s.LastError}
+		for _, condition := range s.Conditions {
+			said = append(said, condition.Message)
+		}
+		if !strings.Contains(strings.Join(said, "\n"), phrase) {
+			return fmt.Errorf("status says %q, want %q in it", said, phrase)
+		}
+		return nil
+	}
+}
+
+func TestAllPodsDeletedWithoutTheOperator(t *testing.T) {
+	c := startCluster(t)
+	stopOperator(t)
+	for _, grace := range []int64{30, 0} {
+		c.step(fmt.Sprintf("with a grace period of %d s", grace))
+		c.restartAllPods(client.GracePeriodSeconds(grace))
+		c.await("the same members have returned", func(ctx context.Context) error {
+			_, err := c.Voters(ctx, 3)
+			return err
+		})
+		c.must(c.listUnchanged(c.ctx))
+		c.awaitWrites(10)
+	}
+	c.must(operator.Start(c.ctx))
+	c.verifySame()
+}
+
+// restartAllPods deletes every pod at once, and waits until the old ones are gone.
+func (c *cluster) restartAllPods(options ...client.DeleteOption) {
+	c.t.Helper()
+	pods, err := c.Pods(c.ctx)
+	c.must(err)
+	for seat := range pods {
+		c.must(c.DeletePod(c.ctx, seat, options...))
+	}
+	for _, pod := range pods {
+		c.must(env.AwaitGone(c.ctx, &pod))
+	}
+}
