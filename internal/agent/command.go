@@ -35,7 +35,12 @@ func (a *agent) Do(ctx context.Context, cmd member.Command) error {
 }
 
 func (a *agent) admit(cmd member.Command) (bool, error) {
-	return disk.Admit(a.Config, a.board.current(), a.peers.gossip().Marks, cmd)
+	act, err := disk.Admit(a.Config, a.board.current(), a.peers.gossip().Marks, cmd)
+	if act && cmd.Verb == member.SetAside && a.board.ready() {
+		// It may only be sitting out an election.
+		return false, member.NotNow("%s was serving a moment ago", a.Config.Seat)
+	}
+	return act, err
 }
 
 // submit answers by itself where it can, since the supervisor may be busy with

@@ -9,6 +9,9 @@ const (
 	// drainTime covers the readiness probe's period, and the time that it takes
 	// for a Service to drop a pod.
 	drainTime = 1500 * time.Millisecond
+	// refusalTime lets a first start that is about to be refused say so. Ending
+	// it would spend the disk, just as the pod is replaced to fix the cause.
+	refusalTime = 3 * time.Second
 
 	// A hand-over only spares the cluster an election, so it never takes longer
 	// than one would. A store without its files gets less.
@@ -28,10 +31,12 @@ func (s *supervisor) leave(ctx context.Context) {
 			// An election in the meantime may have chosen this member.
 			s.handOver(ctx, r, hastyHandOver)
 		}
-		select {
-		case <-r.Done():
+		for limit := time.Now().Add(refusalTime); r.mayRefuse() && time.Now().Before(limit); {
+			sleep(r.Done(), eagerPeriod)
+		}
+		if r.ended() {
 			s.reap(r)
-		default:
+		} else {
 			s.end(r, r.Stop)
 		}
 	}
@@ -51,10 +56,8 @@ func (s *supervisor) leave(ctx context.Context) {
 func (s *supervisor) handOver(ctx context.Context, r *run, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	select {
-	case <-r.Done():
+	if r.ended() {
 		return
-	default:
 	}
 	report, err := s.Report(ctx)
 	if err != nil || report.Store == nil || report.Store.Leader != report.Store.Member {

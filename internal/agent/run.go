@@ -161,6 +161,18 @@ func (a *agent) noAnswer(r *run, err error, cancelled bool) {
 	a.board.update(func(report *member.Report) { report.Store, report.Problem = nil, problem })
 }
 
+func (r *run) ended() bool {
+	select {
+	case <-r.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// mayRefuse reports whether this is a first start whose outcome is still open.
+func (r *run) mayRefuse() bool { return r.order != nil && !r.sighting().answered && !r.ended() }
+
 func (r *run) see(status member.Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

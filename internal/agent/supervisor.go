@@ -141,11 +141,9 @@ func (s *supervisor) tend(ctx context.Context, r *run) {
 		s.settle(ctx)
 		return
 	}
-	select {
-	case <-r.Done():
+	if r.ended() {
 		s.reap(r)
 		return
-	default:
 	}
 
 	marks := s.peers.gossip().Marks // before the sighting, which is never behind its own marks

@@ -1,0 +1,119 @@
+package agent_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+
+	"github.com/quorate-dev/quorate/internal/pki"
+	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
+)
+
+func tlsConfig(t *testing.T, ca *pki.CA, leaf pki.Pair) *tls.Config {
+	t.Helper()
+	pair, err := tls.X509KeyPair(leaf.Cert, leaf.Key)
+	must(t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(ca.Pair().Cert)
+	return &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: roots}
+}
+
+// asClient repeats a call to the seat's store until it succeeds.
+func (p *pod) asClient(what string, call func(context.Context, pb.KVClient) error) {
+	p.t.Helper()
+	security := credentials.NewTLS(p.c.identity(p.c.ClientCA, "test"))
+	eventually(p.t, what+" on "+p.Seat, func() error {
+		target := "passthrough:///" + net.JoinHostPort(p.Host, strconv.Itoa(settings.ClientPort))
+		conn, err := grpc.NewClient(target, grpc.WithTransportCredentials(security), grpc.WithNoProxy())
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		ctx, cancel := context.WithTimeout(p.t.Context(), 5*time.Second)
+		defer cancel()
+		return call(ctx, pb.NewKVClient(conn))
+	})
+}
+
+// write makes sure of the keys numbered from 0 to n-1.
+func (p *pod) write(n int) {
+	p.t.Helper()
+	p.asClient("writing", func(ctx context.Context, kv pb.KVClient) error {
+		for i := range n {
+			if _, err := kv.Put(ctx, &pb.PutRequest{Key: fmt.Append(nil, "key", i), Value: []byte("precious")}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (p *pod) wantKeys(n int64) {
+	p.t.Helper()
+	p.asClient("reading", func(ctx context.Context, kv pb.KVClient) error {
+		got, err := kv.Range(ctx, &pb.RangeRequest{Key: []byte("key"), RangeEnd: []byte("kez"), CountOnly: true})
+		if err == nil && got.GetCount() != n {
+			p.t.Errorf("%s: got %d keys, want %d", p.Seat, got.GetCount(), n)
+		}
+		return err
+	})
+}
+
+// wipe empties the volume, and starts over if its agent or store writes meanwhile.
+func (p *pod) wipe() {
+	p.t.Helper()
+	entries, err := os.ReadDir(p.volume())
+	must(p.t, err)
+	for _, entry := range entries {
+		eventually(p.t, "wiping", func() error { return os.RemoveAll(p.path(entry.Name())) })
+	}
+}
+
+// copyVolume returns a copy of the volume of a pod that is stopped.
+func (p *pod) copyVolume() string {
+	p.t.Helper()
+	dir := p.t.TempDir()
+	must(p.t, os.CopyFS(dir, os.DirFS(p.volume())))
+	return dir
+}
+
+func (p *pod) replaceVolume(with string) {
+	p.t.Helper()
+	p.wipe()
+	must(p.t, os.CopyFS(p.volume(), os.DirFS(with)))
+}
+
+// digest covers the names and contents of all files under dir.
+func digest(t *testing.T, dir string) string {
+	t.Helper()
+	hash := sha256.New()
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		fmt.Fprintln(hash, name, sha256.Sum256(content))
+		return err
+	}))
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
+}
+
+func (p *pod) glob(pattern string) []string {
+	p.t.Helper()
+	paths, err := filepath.Glob(p.path(pattern))
+	must(p.t, err)
+	return paths
+}

@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// The clock in these tests is synctest's, so the durations are exact.
+func TestReadiness(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBoard(member.Config{})
+		probes := newProbeServer(b).Handler
+		show := func(s *member.Status) { b.update(func(r *member.Report) { r.Store = s }) }
+		serving, electing := &member.Status{InQuorum: true}, &member.Status{}
+		check := func(when string, want bool, wantAfter time.Duration) {
+			t.Helper()
+			began, answer := time.Now(), httptest.NewRecorder()
+			probes.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, member.ReadyPath, nil))
+			if got, after := answer.Code == http.StatusOK, time.Since(began); got != want || after != wantAfter {
+				t.Errorf("%s: got ready = %v after %v, want %v after %v", when, got, after, want, wantAfter)
+			}
+		}
+
+		show(electing)
+		check("before the first quorum", false, readyWait)
+		time.AfterFunc(300*time.Millisecond, func() { show(serving) })
+		check("as the quorum forms", true, 300*time.Millisecond)
+
+		show(electing)
+		time.Sleep(electionGrace - time.Millisecond)
+		show(electing)
+		check("in an election", true, 0)
+		time.Sleep(time.Millisecond)
+		check("cut off", false, 0)
+
+		show(serving)
+		check("back in touch", true, 0)
+		show(nil)
+		check("with the store dead", false, 0)
+
+		show(serving)
+		if first, again := b.stop(), b.stop(); !first || !again {
+			t.Errorf("got must drain = %v, then %v, want true", first, again)
+		}
+		check("stopping", false, 0)
+	})
+}
+
+func TestAnUnreadyMemberIsNotDrained(t *testing.T) {
+	if newBoard(member.Config{}).stop() {
+		t.Error("got must drain = true, want false")
+	}
+}
+
+func TestOnlyAnOutrightReplacementOfACACounts(t *testing.T) {
+	for name, tt := range map[string]struct {
+		now  []string
+		want string
+	}{
+		"the same":   {[]string{"a", "b"}, ""},
+		"one added":  {[]string{"a", "b", "c"}, ""},
+		"one gone":   {[]string{"b"}, ""},
+		"unreadable": {nil, ""},
+		"replaced":   {[]string{"c"}, "ca"},
+	} {
+		now := trust{}
+		if tt.now != nil {
+			now["ca"] = tt.now
+		}
+		if got := (trust{"ca": {"a", "b"}}).replaced(now); got != tt.want {
+			t.Errorf("%s: got %q, want %q", name, got, tt.want)
+		}
+	}
+}
