@@ -56,6 +56,10 @@ func (d *driver) Start(ctx context.Context, start store.Start) (store.Process, e
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	return d.run(start.Mode, bootstrap)
+}
+
+func (d *driver) run(mode store.Mode, bootstrap []string) (store.Process, error) {
 	words := &lastWords{tlsDir: d.TLSDir}
 	running, err := child.Start(child.Spec{
 		Program: d.program,
@@ -68,7 +72,7 @@ func (d *driver) Start(ctx context.Context, start store.Start) (store.Process, e
 	if err != nil {
 		return nil, err
 	}
-	return newProcess(d, running, words), nil
+	return newProcess(d, mode, running, words), nil
 }
 
 // local is where this seat's own etcd is dialled, which needs no DNS.

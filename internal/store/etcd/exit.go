@@ -24,8 +24,11 @@ const (
 // What last words mean. The words come from etcd, bbolt, Go and the system.
 var (
 	// These begin a line outside etcd's structured log.
-	flagErrors = []string{"flag provided but not defined", "invalid value", "invalid boolean", "flag needs an argument"}
+	flagErrors = []string{"flag provided but not defined", "invalid value", "invalid boolean", "panic: unrecognized level"}
 	crashes    = []string{"panic: ", "fatal error: "}
+
+	// lateFlagErrors are found only once etcd has begun to start.
+	lateFlagErrors = []string{"TLS cipher suite", "TLS version"}
 
 	fullVolume       = []string{"no space left on device", "disk quota exceeded"}
 	unreadableVolume = []string{"permission denied", "operation not permitted", "input/output error", "read-only file system", "stale NFS file handle", "stale file handle", "structure needs cleaning"}
@@ -149,7 +152,7 @@ func (w *lastWords) cause(end child.Exit) member.Cause {
 	switch {
 	case w.fatal == "" && (end.Signal != 0 || end.Asked):
 		return member.Killed
-	case w.badFlags, strings.Contains(w.fatal, w.tlsDir+"/"):
+	case w.badFlags, w.says(lateFlagErrors), strings.Contains(w.fatal, w.tlsDir+"/"):
 		return member.BadSettings
 	case w.says(fullVolume):
 		return member.VolumeFull

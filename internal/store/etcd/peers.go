@@ -42,7 +42,7 @@ func (d *driver) newPeers() *peers {
 		dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: peerTime}, Config: config}
 		return dialer.DialContext(ctx, network, address)
 	}
-	return &peers{transport: &http.Transport{DialTLSContext: dial, IdleConnTimeout: 2 * time.Second}}
+	return &peers{transport: &http.Transport{DialTLSContext: dial, IdleConnTimeout: 2 * time.Second, DisableCompression: true}}
 }
 
 func (p *peers) close() { p.transport.CloseIdleConnections() }

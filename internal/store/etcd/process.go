@@ -16,6 +16,7 @@ const stopTime = time.Second
 // process is one run of etcd.
 type process struct {
 	driver *driver
+	mode   store.Mode
 	child  *child.Process
 	words  *lastWords
 	files  *datadir.Watch
@@ -26,9 +27,10 @@ type process struct {
 	answered, inQuorum atomic.Bool
 }
 
-func newProcess(d *driver, running *child.Process, words *lastWords) *process {
+func newProcess(d *driver, mode store.Mode, running *child.Process, words *lastWords) *process {
 	p := &process{
 		driver: d,
+		mode:   mode,
 		child:  running,
 		words:  words,
 		files:  d.dir.Watch(running.PID()),

@@ -35,7 +35,9 @@ func (p *process) Status(ctx context.Context) (member.Status, error) {
 	if errors.Is(err, errNotServing) {
 		s, err = p.statusBeforeServing(ctx)
 	} else if err == nil {
-		s, err = p.statusWhileServing(ctx, conn)
+		if s, err = p.statusWhileServing(ctx, conn); lockedOut(err) {
+			s, err = p.statusWhenLockedOut(ctx)
+		}
 	}
 	p.inQuorum.Store(s.InQuorum)
 	if err != nil {
@@ -44,31 +46,6 @@ func (p *process) Status(ctx context.Context) (member.Status, error) {
 	p.answered.Store(true)
 	p.files.Settle()
 	return s, nil
-}
-
-// statusBeforeServing has no leader and no position to give.
-func (p *process) statusBeforeServing(ctx context.Context) (member.Status, error) {
-	r, err := p.ownRoster(ctx)
-	if err != nil {
-		return member.Status{}, err
-	}
-	version, err := p.peers.version(ctx, p.driver.Host, p.driver.local(settings.PeerPort))
-	if err != nil {
-		return member.Status{}, err
-	}
-	id := p.driver.dir.Owner()
-	if id == "" {
-		return member.Status{}, errNotServing
-	}
-	self, _ := r.members.ByID(id)
-	return member.Status{
-		Member:      id,
-		ClusterID:   r.clusterID,
-		Version:     version,
-		Learner:     self.Learner,
-		Members:     r.members,
-		MaxLearners: 1,
-	}, nil
 }
 
 func (p *process) ownRoster(ctx context.Context) (roster, error) {

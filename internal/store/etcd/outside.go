@@ -1,0 +1,118 @@
+package etcd
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
+)
+
+// statusFromOutside is what can be learnt without the client port. It has no
+// leader and no position.
+func (p *process) statusFromOutside(ctx context.Context) (member.Status, error) {
+	r, err := p.ownRoster(ctx)
+	if err != nil {
+		return member.Status{}, err
+	}
+	version, err := p.peers.version(ctx, p.driver.Host, p.driver.local(settings.PeerPort))
+	if err != nil {
+		return member.Status{}, err
+	}
+	id := p.driver.dir.Owner()
+	if id == "" {
+		return member.Status{}, fmt.Errorf("no log in %s names the member", p.driver.dir)
+	}
+	self, _ := r.members.ByID(id)
+	return member.Status{
+		Member:      id,
+		ClusterID:   r.clusterID,
+		Version:     version,
+		Learner:     self.Learner,
+		Members:     r.members,
+		MaxLearners: 1,
+	}, nil
+}
+
+func (p *process) statusBeforeServing(ctx context.Context) (member.Status, error) {
+	s, err := p.statusFromOutside(ctx)
+	if p.mode == store.Join {
+		// Until it has caught up, a learner takes everyone for a voter, itself too.
+		s.Learner, s.Members = true, nil
+	}
+	return s, err
+}
+
+// lockedOut recognises that a user has turned on authentication, and that our
+// certificate, if the mode has one, does not count as a login.
+func lockedOut(err error) bool {
+	s := status.Convert(err)
+	return s.Code() == codes.PermissionDenied || s.Code() == codes.Unauthenticated ||
+		strings.Contains(s.Message(), "user name is empty")
+}
+
+// statusWhenLockedOut keeps a healthy member in its Service. The metrics do not
+// name the leader, so only the leader itself reports one.
+func (p *process) statusWhenLockedOut(ctx context.Context) (member.Status, error) {
+	const (
+		leads     = "etcd_server_is_leader"
+		applied   = "etcd_server_proposals_applied_total"
+		committed = "etcd_server_proposals_committed_total"
+		size      = "etcd_mvcc_db_total_size_in_bytes"
+	)
+	gauges := map[string]float64{leads: 0, applied: 0, committed: 0, size: 0}
+	if err := p.askMetricsPort(ctx, "/metrics", gauges); err != nil {
+		return member.Status{}, err
+	}
+	quorum, cancel := context.WithTimeout(ctx, quorumTime)
+	defer cancel()
+	read := p.askMetricsPort(quorum, "/readyz/linearizable_read", nil)
+
+	s, err := p.statusFromOutside(ctx) // after the read, so that the list is current
+	s.Position, s.Size = member.Position(gauges[applied]), int64(gauges[size])
+	if gauges[leads] == 1 {
+		s.Leader = s.Member
+	}
+	if read == nil && !s.Learner {
+		s.InQuorum, s.Durable = true, member.Position(gauges[committed])
+		s.Position = max(s.Position, s.Durable)
+	}
+	return s, err
+}
+
+// askMetricsPort fetches a page, and fills in the values of those gauges on it.
+func (p *process) askMetricsPort(ctx context.Context, path string, gauges map[string]float64) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.driver.local(settings.MetricsPort)+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := p.peers.transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", path, response.Status)
+	}
+	return readGauges(response.Body, gauges)
+}
+
+func readGauges(page io.Reader, gauges map[string]float64) error {
+	lines := bufio.NewScanner(page)
+	for lines.Scan() {
+		name, value, _ := strings.Cut(lines.Text(), " ")
+		if _, wanted := gauges[name]; wanted {
+			gauges[name], _ = strconv.ParseFloat(value, 64)
+		}
+	}
+	return lines.Err()
+}

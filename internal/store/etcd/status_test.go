@@ -1,0 +1,153 @@
+package etcd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+	"github.com/quorate-dev/quorate/test/lab/etcdbin"
+)
+
+func TestStatusFollowsTheQuorum(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		nodes := c.found(2)
+		n := nodes[0]
+		n.write(5, 10)
+		well := n.await("two started members", func(s member.Status) bool {
+			return s.InQuorum && len(s.Members) == 2 && s.Members[0].Started && s.Members[1].Started
+		})
+		if self, _ := well.Members.ByID(well.Member); self.Host != c.Host(0) || well.Version != c.Config.Version ||
+			well.Leader == "" || well.Durable < 5 || well.Position < well.Durable || well.Size == 0 || well.ReadOnly != "" {
+			t.Errorf("with a quorum, Status() = %+v", well)
+		}
+		alone := func(s member.Status) bool {
+			if s.InQuorum || s.Durable != 0 || s.Member != well.Member || s.ClusterID != well.ClusterID || s.Version != well.Version {
+				t.Fatalf("without a quorum, Status() = %+v; it was %+v", s, well)
+			}
+			return slices.Equal(s.Members, well.Members)
+		}
+		nodes[1].Kill()
+		n.await("the old list", alone)
+		if err := n.AddLearner(t.Context(), c.Host(2)); !errors.Is(err, member.ErrNotNow) {
+			t.Errorf("AddLearner without a quorum = %v, want ErrNotNow", err)
+		}
+
+		n.Stop()
+		if got, err := n.Status(t.Context()); err == nil {
+			t.Errorf("after Stop, Status() = %+v, want an error", got)
+		}
+		if got := n.inspect(); got.Empty || got.Damage != "" || got.Member != well.Member || got.ClusterID != well.ClusterID || got.Position < well.Durable {
+			t.Errorf("Inspect() = %+v, want the data of %+v", got, well)
+		}
+		n.resume() // etcd leaves its client port unanswered now
+		n.await("the old list", alone)
+		if err := n.HandOver(t.Context(), well.Member); err != nil {
+			t.Errorf("HandOver on a member that does not lead = %v, want nil", err)
+		}
+		nodes[1].resume()
+		n.awaitQuorum()
+	})
+}
+
+func TestAFullQuotaIsReadOnly(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		c.settings.QuotaBytes = 1 << 20
+		n := c.found(1)[0]
+		kv := pb.NewKVClient(n.conn())
+		n.await("a quorum and the alarm NOSPACE", func(s member.Status) bool {
+			_ = put(t.Context(), kv, "key", make([]byte, 400<<10))
+			return s.InQuorum && strings.Contains(s.ReadOnly, "NOSPACE")
+		})
+	})
+}
+
+func TestAuthenticationDoesNotHideAHealthyMember(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		c.Config.ClientTLS = member.ServerOnly
+		c.setFlags(map[string]string{"bcrypt-cost": "4"})
+		n := c.found(1)[0]
+		before := n.awaitQuorum()
+		auth := pb.NewAuthClient(n.conn())
+		_, err := auth.UserAdd(t.Context(), &pb.AuthUserAddRequest{Name: "root", Password: "test"})
+		must(t, err)
+		_, err = auth.UserGrantRole(t.Context(), &pb.AuthUserGrantRoleRequest{User: "root", Role: "root"})
+		must(t, err)
+		_, err = auth.AuthEnable(t.Context(), &pb.AuthEnableRequest{})
+		must(t, err)
+
+		got := n.await("a quorum that is further on", func(s member.Status) bool { return s.InQuorum && s.Durable > before.Durable })
+		if got.Member != before.Member || got.Leader != got.Member || got.Size == 0 || !slices.Equal(got.Members, before.Members) {
+			t.Errorf("Status() = %+v; it was %+v", got, before)
+		}
+		if err := n.AddLearner(t.Context(), c.Host(1)); err == nil || errors.Is(err, member.ErrNotNow) {
+			t.Errorf("AddLearner = %v, want a lasting error", err)
+		}
+	})
+}
+
+func TestClientTLS(t *testing.T) {
+	t.Parallel()
+	for mode, want := range map[member.ClientTLS]struct{ plain, stranger bool }{
+		member.Mutual:     {},
+		member.ServerOnly: {stranger: true},
+		member.Disabled:   {plain: true},
+	} {
+		t.Run(string(mode), func(t *testing.T) {
+			c := newCluster(t, etcdbin.Default)
+			c.Config.ClientTLS = mode
+			c.found(1)
+			served := func(n *node) bool {
+				_, err := pb.NewMaintenanceClient(n.conn()).Status(t.Context(), &pb.StatusRequest{})
+				return err == nil
+			}
+			plain := c.node(0)
+			plain.driver.ClientTLS = member.Disabled
+			if got := served(plain); got != want.plain {
+				t.Errorf("served in plain text: %v, want %v", got, want.plain)
+			}
+			stranger := c.node(0)
+			stranger.driver.ClientTLS = member.Mutual
+			stranger.copyTLS(member.AgentCertFile, member.AdminCertFile)
+			stranger.copyTLS(member.AgentKeyFile, member.AdminKeyFile)
+			if got := served(stranger); got != want.stranger {
+				t.Errorf("served with another CA's certificate: %v, want %v", got, want.stranger)
+			}
+			stranger.copyTLS(member.ServerCertFile, member.PeerClientCertFile)
+			stranger.copyTLS(member.ServerKeyFile, member.PeerClientKeyFile)
+			if _, err := stranger.driver.newPeers().roster(t.Context(), c.Host(0), c.Host(0)+":2380"); err == nil {
+				t.Error("a certificate from the client CA opened the peer port")
+			}
+		})
+	}
+}
+
+func (n *node) copyTLS(from, to string) {
+	n.t.Helper()
+	data, err := os.ReadFile(filepath.Join(n.driver.TLSDir, from))
+	must(n.t, err)
+	must(n.t, os.WriteFile(filepath.Join(n.driver.TLSDir, to), data, 0o600))
+}
+
+func TestARenewedCertificateIsUsed(t *testing.T) {
+	c := newCluster(t, etcdbin.Default)
+	n := c.node(0)
+	n.copyTLS(member.AgentCertFile, member.AdminCertFile)
+	n.copyTLS(member.AgentKeyFile, member.AdminKeyFile)
+	n.start(store.Start{Mode: store.Found, Members: c.Members(1)})
+	eventually(t, func() error {
+		if s, err := n.Status(t.Context()); err == nil || !strings.Contains(err.Error(), "tls:") {
+			return fmt.Errorf("Status() = %+v, %v; want an error about TLS", s, err) //nolint:errorlint // err may be nil
+		}
+		return nil
+	})
+	c.Certify(n.driver.Options)
+	n.awaitQuorum()
+}
