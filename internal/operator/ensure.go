@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -48,7 +49,8 @@ func ensure[T client.Object](ctx context.Context, p *pass, on shelf[T], want T, 
 	if !terminating(have) {
 		p.setOwner(next, want)
 	}
-	if equality.Semantic.DeepEqual(next, have) {
+	// The semantic comparison is the one that counts, but is slow over a Secret's bytes.
+	if reflect.DeepEqual(next, have) || equality.Semantic.DeepEqual(next, have) {
 		return nil
 	}
 	return update(ctx, p, on, next)
@@ -67,6 +69,9 @@ func mergeKeys(have, want map[string]string, stale string) map[string]string {
 		delete(merged, key)
 	}
 	maps.Copy(merged, want)
+	if len(merged) == 0 {
+		return nil
+	}
 	return merged
 }
 

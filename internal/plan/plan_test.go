@@ -1,0 +1,36 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/quorate-dev/quorate/test/sim"
+)
+
+// Each block of a scenario is a script for the simulator, then the steps that
+// were taken and the status that they led to. A block that begins with "cluster"
+// or "new" starts afresh. To accept a change: go test ./internal/plan -rewrite
+func TestScenarios(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		t.Parallel()
+		var w *sim.World
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			line := []string{d.Cmd}
+			for _, arg := range d.CmdArgs {
+				line = append(line, arg.String())
+			}
+			if d.Cmd == "cluster" || d.Cmd == "new" {
+				w = sim.New(1)
+			}
+			if d.Cmd == "new" {
+				line[0] = "apply"
+			}
+			if err := w.Run(strings.Join(line, " ") + "\n" + d.Input); err != nil {
+				d.Fatalf(t, "%v\n%s", err, strings.Join(w.History(), "\n"))
+			}
+			return strings.Join(append(w.Steps(), w.Status()), "\n")
+		})
+	})
+}

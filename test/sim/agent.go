@@ -1,0 +1,219 @@
+package sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-dev/quorate/internal/agent/disk"
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+)
+
+// volume is a local volume.
+type volume struct {
+	node string
+	contents
+	unreadable bool
+	// cutOff keeps whatever runs on it from its peers.
+	cutOff bool
+	// seenForeign means that an agent has told the operator that the data is not its own.
+	seenForeign bool
+}
+
+// contents are the files on a volume.
+type contents struct {
+	identity *disk.Identity
+	memory   disk.Memory
+	data     *replica
+}
+
+func (c contents) clone() contents {
+	c.memory.Marks = maps.Clone(c.memory.Marks)
+	if c.data != nil {
+		c.data = new(*c.data)
+	}
+	return c
+}
+
+// agent stands for the files, the clock and the network around package disk.
+type agent struct {
+	w      *World
+	pod    *corev1.Pod
+	config member.Config
+	volume *volume
+
+	known  *disk.Identity
+	last   disk.Outcome
+	memory disk.Memory
+	// running is the data on which the store runs, or nil.
+	running *replica
+	report  member.Report
+}
+
+func (w *World) startAgent(pod *corev1.Pod) {
+	claim, ok := find[*corev1.PersistentVolumeClaim](w.api, seatOf(pod))
+	if !ok || w.volumes[claim.Spec.VolumeName] == nil {
+		return
+	}
+	for _, v := range pod.Spec.Volumes {
+		if v.Secret == nil {
+			continue
+		}
+		if _, ok := find[*corev1.Secret](w.api, v.Secret.SecretName); !ok {
+			return
+		}
+	}
+	a := &agent{w: w, pod: pod, volume: w.volumes[claim.Spec.VolumeName]}
+	if err := json.Unmarshal([]byte(pod.Spec.Containers[0].Env[0].Value), &a.config); err != nil {
+		w.violated = fmt.Errorf("pod %s has no configuration: %w", pod.Name, err)
+		return
+	}
+	a.memory.Incarnation = a.config.Incarnation
+	a.report = member.Report{Protocol: member.Protocol, Verbs: disk.Verbs(), Seat: a.config.Seat, Incarnation: a.config.Incarnation}
+	w.agents[pod.Name] = a
+}
+
+// supervise looks after a running store, or judges the disk and starts one.
+func (a *agent) supervise() {
+	if a.running != nil {
+		switch evidence := disk.Behind(a.running.end(), a.memory.Marks[a.running.member]); {
+		case a.running != a.volume.data || a.volume.unreadable:
+			a.stopStore()
+		case evidence != "":
+			a.stopStore()
+			a.last.Damage = evidence
+		case a.dropped():
+			a.exit(store.Exit{Problem: member.Problem{Detail: "it was removed"}, Damage: "the cluster has dropped its member"}, nil)
+		}
+	}
+	if a.running != nil || a.report.Stopping || a.w.sometimes(3) {
+		return
+	}
+	a.memory.Recall(a.volume.memory)
+	a.gossip()
+	if start := a.examine(); start != nil {
+		a.start(*start)
+	}
+}
+
+func (a *agent) examine() *store.Start {
+	facts := disk.Facts{
+		Config: a.config, Identity: a.volume.identity, Known: a.known, Data: a.volume.data.inspect(),
+		Marks: a.memory.Marks, Last: a.last, Fresh: member.DiskID(fmt.Sprint("disk-", a.w.next())),
+	}
+	if a.volume.unreadable {
+		facts.Identity, facts.Data, facts.Err = nil, store.Data{}, errors.New("input/output error")
+	}
+	verdict := disk.Judge(facts)
+	if verdict.Identity != nil {
+		a.known, a.volume.identity = verdict.Identity, verdict.Identity
+	}
+	a.report.Disk, a.report.Problem = verdict.Disk, nil
+	switch verdict.Disk.State {
+	case member.InUse:
+		a.report.Problem = a.last.Problem
+	case member.Empty:
+		a.last = disk.Outcome{}
+	}
+	return verdict.Start
+}
+
+func (a *agent) start(how store.Start) {
+	if how.Mode != store.Resume {
+		a.known = new(a.known.Claim(how.Self))
+		a.volume.identity = a.known
+	}
+	if bytes.Contains(a.config.Settings, []byte(badFlag)) {
+		a.exit(store.Exit{Problem: member.Problem{Cause: member.BadSettings, Detail: "unknown flag " + badFlag}, Refused: true}, a.last.Order)
+		return
+	}
+	switch how.Mode {
+	case store.Found:
+		a.volume.data = a.w.found(a, how.Members)
+	case store.Join:
+		if a.volume.data = a.w.join(a, how.Self); a.volume.data == nil {
+			a.exit(store.Exit{Problem: member.Problem{Detail: "no peer knows it as a learner"}, Refused: true}, a.last.Order)
+			return
+		}
+	}
+	a.running, a.last, a.report.Problem = a.volume.data, disk.Outcome{}, nil
+	a.known = new(a.known.Learn(a.running.member, a.running.cluster))
+	a.volume.identity, a.report.Disk.Member = a.known, a.running.member
+	a.w.checkStart(a)
+}
+
+func (a *agent) stopStore() { a.running, a.report.Store = nil, nil }
+
+func (a *agent) exit(exit store.Exit, order *member.Command) {
+	a.last = disk.Interpret(exit, order, a.running != nil)
+	a.stopStore()
+	a.examine()
+}
+
+func (a *agent) beginStopping() {
+	a.report.Stopping = true
+	for _, heir := range a.w.votersAround(a) {
+		if a.w.store.leader == a && !heir.report.Stopping {
+			a.w.handOver(heir)
+		}
+	}
+}
+
+// poll takes the store's status, and passes the marks on.
+func (a *agent) poll() {
+	if a.running == nil {
+		return
+	}
+	a.report.Store = a.w.status(a)
+	a.memory.Observe(*a.report.Store)
+	a.gossip()
+	if a.running == a.volume.data {
+		a.volume.memory = disk.Memory{Incarnation: a.memory.Incarnation, Marks: maps.Clone(a.memory.Marks), Peers: a.memory.Peers}
+	}
+}
+
+func (a *agent) gossip() {
+	for _, peer := range sorted(a.w.agents) {
+		if _, listed := a.memory.Peers.ByHost(peer.config.Host); listed && a.reaches(peer) {
+			peer.memory.Hear(a.memory.Gossip(), peer.report.Disk.Member)
+			a.memory.Hear(peer.memory.Gossip(), a.report.Disk.Member)
+		}
+	}
+}
+
+// reaches reports whether two agents, and their stores, can speak.
+func (a *agent) reaches(other *agent) bool {
+	return a == other || a.config.Incarnation == other.config.Incarnation && a.reachable() && other.reachable()
+}
+
+func (a *agent) reachable() bool { return !a.volume.cutOff && a.w.selects(a.config.Seat, a.pod) }
+
+// obey carries out a command.
+func (a *agent) obey(command member.Command) error {
+	if a.running == nil {
+		a.examine()
+	}
+	a.poll()
+	if act, err := disk.Admit(a.config, &a.report, a.memory.Marks, command); !act {
+		return err
+	}
+	switch command.Verb {
+	case member.Found, member.Join:
+		a.last.Order, a.memory.Peers = &command, slices.Clone(command.Members)
+	case member.SetAside:
+		a.w.checkGivingUp(a.volume, a.config.Seat)
+		a.stopStore()
+		a.known, a.last = new(disk.Blank(a.config, member.DiskID(fmt.Sprint("disk-", a.w.next())))), disk.Outcome{}
+		a.volume.identity, a.volume.data = a.known, nil
+	default:
+		return a.w.reconfigure(command)
+	}
+	a.examine()
+	return nil
+}

@@ -1,0 +1,253 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+)
+
+// consensus is a replicated log with Raft's rule for elections. Like a real
+// store it trusts its members' disks, so it loses writes if a bad one votes.
+type consensus struct {
+	leader *agent
+	term   int
+	// acknowledged is the log as of the last write that a client saw succeed.
+	acknowledged []entry
+	// lineages says which data each member has had from its first start.
+	lineages map[member.ID]int
+}
+
+// entry is a client's write, a change of members or a new leader's mark.
+type entry struct {
+	term, serial int
+	members      member.List
+}
+
+// replica is one member's data. Logs share their entries, which never change.
+type replica struct {
+	cluster string
+	member  member.ID
+	log     []entry
+
+	// The rest is the truth about the data, which only the checks may use.
+	lineage                      int
+	damaged, foreign, rolledBack bool
+}
+
+func (r *replica) end() member.Position { return member.Position(len(r.log)) }
+
+func (r *replica) last() entry { return r.log[len(r.log)-1] }
+
+func (r *replica) inspect() store.Data {
+	switch {
+	case r == nil:
+		return store.Data{Empty: true}
+	case r.damaged:
+		return store.Data{Damage: "its log fails a checksum"}
+	}
+	return store.Data{ClusterID: r.cluster, Member: r.member, Position: r.end()}
+}
+
+func (r *replica) votes(in member.List) bool { return slices.Contains(in.Voters(), r.member) }
+
+func compareLogs(a, b *replica) int {
+	return cmp.Or(cmp.Compare(a.last().term, b.last().term), cmp.Compare(a.end(), b.end()))
+}
+
+func majority(of member.List) int { return len(of.Voters())/2 + 1 }
+
+// found derives the members' names from the list alone, as etcd does, so a
+// founder that is told twice comes back as the same member.
+func (w *World) found(a *agent, founders member.List) *replica {
+	id := func(host string) member.ID {
+		seat, _, _ := strings.Cut(host, ".")
+		return member.ID(seat + "@" + string(a.config.Incarnation))
+	}
+	var list member.List
+	for _, f := range founders {
+		list = append(list, member.Member{ID: id(f.Host), Host: f.Host, Started: true})
+	}
+	w.checkFounding(a)
+	return &replica{cluster: string(a.config.Incarnation), member: id(a.config.Host), log: []entry{{members: list}}, lineage: w.next()}
+}
+
+// join returns nil unless a peer has the member as a learner.
+func (w *World) join(a *agent, self member.ID) *replica {
+	for _, peer := range sorted(w.agents) {
+		if peer.running == nil || !a.reaches(peer) {
+			continue
+		}
+		if m, ok := peer.running.last().members.ByID(self); ok && m.Learner {
+			return &replica{cluster: peer.running.cluster, member: self, log: peer.running.log[:1:1], lineage: w.next()}
+		}
+	}
+	return nil
+}
+
+// around returns the running members of a's list that it can reach, itself too.
+func (w *World) around(a *agent) []*agent {
+	if a == nil || a.running == nil || w.agents[a.pod.Name] != a {
+		return nil
+	}
+	return slices.DeleteFunc(sorted(w.agents), func(peer *agent) bool {
+		if peer.running == nil || peer.running.cluster != a.running.cluster || !a.reaches(peer) {
+			return true
+		}
+		_, listed := a.running.last().members.ByID(peer.running.member)
+		return !listed
+	})
+}
+
+func (w *World) votersAround(a *agent) []*agent {
+	return slices.DeleteFunc(w.around(a), func(peer *agent) bool { return !peer.running.votes(a.running.last().members) })
+}
+
+// leads reports whether the leader is in touch with a quorum.
+func (w *World) leads() bool {
+	voters := w.votersAround(w.store.leader)
+	return slices.Contains(voters, w.store.leader) && len(voters) >= majority(w.members())
+}
+
+// members is the leader's list.
+func (w *World) members() member.List { return w.store.leader.running.last().members }
+
+func (w *World) replicate() {
+	if !w.leads() && !w.elect() {
+		return
+	}
+	for _, a := range w.around(w.store.leader) {
+		if !w.sometimes(3) {
+			a.running.log = w.store.leader.running.log
+		}
+		if m, _ := w.members().ByID(a.running.member); !m.Started {
+			m.Started = true
+			w.commit(replaced(w.members(), m))
+		}
+	}
+}
+
+// elect picks any voter whose log is as good as those of a majority.
+func (w *World) elect() bool {
+	w.store.leader = nil
+	candidates := sorted(w.agents)
+	if w.unruly {
+		w.random.Shuffle(len(candidates), func(i, j int) { candidates[i], candidates[j] = candidates[j], candidates[i] })
+	}
+	for _, a := range candidates {
+		votes := slices.DeleteFunc(w.votersAround(a), func(voter *agent) bool { return compareLogs(voter.running, a.running) > 0 })
+		if slices.Contains(votes, a) && len(votes) >= majority(a.running.last().members) {
+			w.crown(a)
+			return true
+		}
+	}
+	return false
+}
+
+func (w *World) crown(a *agent) {
+	w.store.leader = a
+	w.store.term++
+	w.checkLeader(a)
+	w.commit(w.members())
+}
+
+func (w *World) handOver(heir *agent) {
+	if heir != w.store.leader && w.leads() {
+		heir.running.log = w.store.leader.running.log
+		w.crown(heir)
+	}
+}
+
+// commit appends an entry to the logs of at least a majority.
+func (w *World) commit(members member.List) {
+	leader := w.store.leader
+	voters, needed := w.votersAround(leader), majority(w.members())
+	log := append(slices.Clip(leader.running.log), entry{term: w.store.term, serial: w.next(), members: members})
+	spare := len(voters) - needed
+	for _, a := range voters {
+		if a != leader && spare > 0 && w.sometimes(2) {
+			spare--
+			continue
+		}
+		a.running.log = log
+	}
+}
+
+// serveClient makes one write through the client Service, now and then.
+func (w *World) serveClient() {
+	if w.now.Sub(epoch)%(4*tickLength) != 0 || !w.leads() {
+		return
+	}
+	for _, a := range w.votersAround(w.store.leader) {
+		if pod, ok := w.pod(a.config.Seat); ok && isReady(pod) && w.selects(name+"-client", pod) {
+			w.checkLeader(w.store.leader)
+			w.commit(w.members())
+			w.store.acknowledged = w.store.leader.running.log
+			return
+		}
+	}
+}
+
+func (w *World) status(a *agent) *member.Status {
+	s := &member.Status{Member: a.running.member, ClusterID: a.running.cluster, Version: a.config.Version, MaxLearners: 1, Size: 1 << 20}
+	if !strings.HasPrefix(s.Version, "3.5.") {
+		s.MaxLearners = 8
+	}
+	if w.leads() && slices.Contains(w.around(w.store.leader), a) {
+		s.Leader = w.store.leader.running.member
+		if s.InQuorum = a.running.votes(w.members()); s.InQuorum {
+			a.running.log = w.store.leader.running.log // a read waits for what was committed
+			s.Durable = a.running.end()
+		}
+	}
+	s.Position, s.Members = a.running.end(), a.running.last().members
+	s.Learner = !a.running.votes(s.Members)
+	return s
+}
+
+// dropped reports whether a peer tells the store that its member was removed.
+func (a *agent) dropped() bool {
+	if !a.w.leads() || !a.reaches(a.w.store.leader) || a.running.cluster != a.w.store.leader.running.cluster {
+		return false
+	}
+	_, listed := a.w.members().ByID(a.running.member)
+	return !listed
+}
+
+// reconfigure is as lax as a store may be about removing, and as strict about adding.
+func (w *World) reconfigure(command member.Command) error {
+	if !w.leads() {
+		return member.NotNow("there is no leader")
+	}
+	list := w.members()
+	m, listed := list.ByID(command.Member.ID)
+	around := w.around(w.store.leader)
+	at := slices.IndexFunc(around, func(a *agent) bool { return a.running.member == m.ID })
+	switch _, taken := list.ByHost(command.Member.Host); {
+	case command.Verb == member.AddLearner && taken, command.Verb == member.Remove && !listed:
+	case command.Verb == member.AddLearner && len(w.votersAround(w.store.leader)) < len(list.Voters()):
+		return member.NotNow("not every voter is connected")
+	case command.Verb == member.AddLearner:
+		w.commit(replaced(list, member.Member{ID: member.ID(fmt.Sprint("m", w.next())), Host: command.Member.Host, Learner: true}))
+	case command.Verb == member.Remove:
+		w.commit(slices.DeleteFunc(slices.Clone(list), func(other member.Member) bool { return other.ID == m.ID }))
+	case at < 0:
+		return member.NotNow("member %s is not connected", command.Member.ID)
+	case command.Verb == member.HandOver:
+		w.handOver(around[at])
+	default:
+		m.Learner = false
+		w.commit(replaced(list, m))
+	}
+	return nil
+}
+
+// replaced returns a copy of a list with one member added or changed.
+func replaced(list member.List, m member.Member) member.List {
+	list = append(slices.DeleteFunc(slices.Clone(list), func(old member.Member) bool { return old.ID == m.ID }), m)
+	slices.SortFunc(list, func(a, b member.Member) int { return cmp.Compare(a.ID, b.ID) })
+	return list
+}

@@ -1,0 +1,265 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/operator"
+	"github.com/quorate-dev/quorate/internal/operator/agents"
+	"github.com/quorate-dev/quorate/internal/pki"
+	"github.com/quorate-dev/quorate/internal/store/etcd/etcdkind"
+	"github.com/quorate-dev/quorate/internal/workload"
+	"github.com/quorate-dev/quorate/test/contract"
+)
+
+const passesPerTick = 3
+
+var (
+	errDied      = errors.New("the operator died")
+	errReplyLost = errors.New("the reply was lost")
+	errSilent    = errors.New("connection refused")
+)
+
+// operatorHost is the operator's process.
+type operatorHost struct {
+	// loop is nil until the process has started.
+	loop    *operator.Reconciler
+	stopped bool
+	// cache and heard are what its watches have delivered.
+	cache objects
+	heard map[string]member.Report
+	due   time.Time
+
+	// haltAt begins a step after which it makes no more passes in that tick.
+	haltAt string
+	// dieIn counts down the moments before and after each change to its death.
+	dieIn        int
+	deaths       int
+	incarnations int
+	lastChange   time.Time
+	lastWrite    time.Time
+}
+
+// runOperator makes the passes that are due, by the operator's own timers or
+// because a watch has news. So a missing timer shows as a cluster that is stuck.
+func (w *World) runOperator() {
+	o := &w.operator
+	for range passesPerTick {
+		if o.stopped {
+			return
+		}
+		if o.loop == nil {
+			w.startOperator()
+		}
+		if !w.deliver() && w.now.Before(o.due) {
+			return
+		}
+		awaited := o.haltAt
+		result, err := w.pass()
+		switch {
+		case errors.Is(err, errDied):
+			o.loop = nil
+			o.deaths++
+			w.log("%v", err)
+			return
+		case err != nil:
+			o.due = w.now.Add(tickLength)
+		case result.RequeueAfter == 0:
+			o.due = w.now.AddDate(1, 0, 0)
+		default:
+			o.due = w.now.Add(result.RequeueAfter.Truncate(10 * time.Millisecond))
+		}
+		if o.haltAt != awaited {
+			return
+		}
+	}
+}
+
+func (w *World) startOperator() {
+	o, s := &w.operator, seams{w}
+	o.cache, o.heard, o.due = objects{}, nil, w.now
+	for kind := range w.api.objects {
+		o.cache[kind] = w.api.snapshot(kind)
+	}
+	o.loop = &operator.Reconciler{
+		Kind:     etcdkind.Kind{},
+		Platform: workload.Platform{AgentImage: "agent"},
+		Cache:    o.cache, Live: w.api.objects, Writer: s, Agents: s, Events: s,
+		Now: func() time.Time { return w.now },
+		NewIncarnation: func() member.Incarnation {
+			return member.Incarnation(fmt.Sprint("life", o.incarnations+1))
+		},
+	}
+}
+
+// deliver brings the watches up to date, or leaves some behind, and reports whether there was news.
+func (w *World) deliver() (news bool) {
+	o := &w.operator
+	for _, kind := range slices.Sorted(maps.Keys(w.api.objects)) {
+		if !maps.Equal(o.cache[kind], w.api.objects[kind]) && !w.sometimes(2) {
+			o.cache[kind] = w.api.snapshot(kind)
+			news = news || kind != "Node" && kind != "PersistentVolume"
+		}
+	}
+	if w.sometimes(2) {
+		return news
+	}
+	heard := map[string]member.Report{}
+	for name, a := range w.agents {
+		old, known := o.heard[name]
+		heard[name], news = a.report, news || !known || a.report.Differs(&old)
+	}
+	news, o.heard = news || len(heard) != len(o.heard), heard
+	return news
+}
+
+func (w *World) pass() (result reconcile.Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			if err, _ = cause.(error); !errors.Is(err, errDied) {
+				panic(cause)
+			}
+		}
+	}()
+	ctx := log.IntoContext(context.Background(), logr.Discard())
+	return w.operator.loop.Reconcile(ctx, reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}})
+}
+
+// seams are the operator's hands.
+type seams struct{ *World }
+
+// change makes one of the operator's changes, under the eye of promise 2.
+func (s seams) change(what string, do func() error) error {
+	s.mayDie()
+	before := s.workingQuorum()
+	if err := do(); err != nil {
+		return err
+	}
+	s.log("  %s", what)
+	s.operator.lastChange, s.operator.lastWrite = s.now, s.now
+	s.checkQuorumKept(what, before)
+	s.mayDie()
+	if s.sometimes(25) {
+		return errReplyLost
+	}
+	return nil
+}
+
+func (s seams) mayDie() {
+	s.operator.dieIn--
+	if s.operator.dieIn == 0 || s.sometimes(40) {
+		panic(errDied)
+	}
+}
+
+func describe(verb string, object client.Object) string {
+	return verb + " " + kindOf(object) + " " + object.GetName()
+}
+
+func (s seams) Create(_ context.Context, object client.Object) error {
+	s.countIncarnations(object)
+	return s.change(describe("create", object), func() error { return s.api.create(object) })
+}
+
+func (s seams) Update(_ context.Context, object client.Object) error {
+	s.countIncarnations(object)
+	return s.change(describe("update", object), func() error { return s.api.update(object) })
+}
+
+func (s seams) UpdateFinalizers(ctx context.Context, cluster v1alpha1.Cluster) error {
+	return s.Update(ctx, cluster)
+}
+
+func (s seams) UpdateStatus(_ context.Context, cluster v1alpha1.Cluster) error {
+	if err := contract.Check(*cluster.ClusterStatus()); err != nil {
+		s.violate(6, "the status breaks its contract: %v", err)
+	}
+	s.operator.lastWrite = s.now
+	return s.api.update(cluster)
+}
+
+func (s seams) Delete(_ context.Context, object client.Object, dependents metav1.DeletionPropagation) error {
+	return s.change(describe("delete", object), func() error {
+		if claim, ok := object.(*corev1.PersistentVolumeClaim); ok {
+			s.checkGivingUp(s.volumes[claim.Spec.VolumeName], claim.Name)
+		}
+		return s.api.delete(object, dependents)
+	})
+}
+
+func (s seams) Evict(_ context.Context, pod *corev1.Pod) error {
+	return s.change(describe("evict", pod), func() error { return s.evict(pod) })
+}
+
+func (s seams) Ask(_ context.Context, _ types.NamespacedName, _ *pki.CA, pods []agents.Pod, fresh bool) []agents.Answer {
+	answers := make([]agents.Answer, len(pods))
+	for i, pod := range pods {
+		a, ok := s.agentAt(pod)
+		report, heard := s.operator.heard[pod.Seat+"-0"]
+		switch {
+		case !ok || !fresh && !heard:
+			answers[i].Err = errSilent
+			continue
+		case fresh:
+			a.poll()
+			report = a.report
+			a.volume.seenForeign = a.volume.seenForeign || report.Disk.State == member.Foreign
+		}
+		answers[i].Report = &report
+	}
+	return answers
+}
+
+func (s seams) Tell(_ context.Context, _ types.NamespacedName, pod agents.Pod, command member.Command) error {
+	a, ok := s.agentAt(pod)
+	if !ok {
+		return errSilent
+	}
+	return s.change(fmt.Sprintf("tell %s to %s %s", pod.Seat, command.Verb, command.Member.Host), func() error {
+		s.checkPromotion(command)
+		return a.obey(command)
+	})
+}
+
+func (s seams) agentAt(pod agents.Pod) (*agent, bool) {
+	a, ok := s.agents[pod.Seat+"-0"]
+	return a, ok && a.pod.UID == pod.UID
+}
+
+func (seams) Forget(types.NamespacedName) {}
+
+func (s seams) Eventf(_, _ runtime.Object, _, reason, action, note string, args ...any) {
+	s.log("  event %s (%s): %s", action, reason, fmt.Sprintf(note, args...))
+	if strings.HasPrefix(action, s.operator.haltAt) {
+		s.operator.haltAt = ""
+	}
+	// Steps are named in lower case, and the turns of conditions are not.
+	if action[0] >= 'a' {
+		s.steps = append(s.steps, fmt.Sprintf("%s (%s)", action, reason))
+	}
+}
+
+// countIncarnations uses up a name once it is written down, so that the names
+// in a scenario do not depend on how many passes there were.
+func (s seams) countIncarnations(object client.Object) {
+	record, ok := object.(*corev1.ConfigMap)
+	if ok && strings.Contains(record.Data["record.json"], fmt.Sprintf(`"life%d"`, s.operator.incarnations+1)) {
+		s.operator.incarnations++
+	}
+}

@@ -1,0 +1,154 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+// The checks in this file use the model's truth, never what the operator believes.
+// The promises are numbered as in docs/architecture.md.
+
+// violate ends the run.
+func (w *World) violate(promise int, format string, args ...any) {
+	if w.violated == nil {
+		w.violated = fmt.Errorf("promise %d is broken: %s", promise, fmt.Sprintf(format, args...))
+		w.log("%v", w.violated)
+	}
+}
+
+// holdsAcknowledged relies on entries being unique, so that one vouches for all before it.
+func (w *World) holdsAcknowledged(r *replica) bool {
+	n := len(w.store.acknowledged)
+	return n == 0 || len(r.log) >= n && r.log[n-1].serial == w.store.acknowledged[n-1].serial
+}
+
+func (w *World) checkLeader(a *agent) {
+	if !w.holdsAcknowledged(a.running) {
+		w.violate(1, "%s leads without an acknowledged write", a.config.Seat)
+	}
+}
+
+// workingQuorum returns the number of voters if a majority of them runs and is
+// not being stopped, and otherwise 0.
+func (w *World) workingQuorum() int {
+	if !w.leads() || w.steadyVoters() < majority(w.members()) {
+		return 0
+	}
+	return len(w.members().Voters())
+}
+
+func (w *World) steadyVoters() int {
+	return len(slices.DeleteFunc(w.votersAround(w.store.leader), func(a *agent) bool {
+		pod, ok := w.pod(a.config.Seat)
+		if !ok || terminating(pod) || pod.UID != a.pod.UID {
+			return true
+		}
+		set, ok := find[*appsv1.StatefulSet](w.api, a.config.Seat)
+		return !ok && len(pod.OwnerReferences) > 0 || ok && *set.Spec.Replicas == 0
+	}))
+}
+
+// checkQuorumKept follows each of the operator's changes.
+func (w *World) checkQuorumKept(change string, votersBefore int) {
+	cluster, exists := w.cluster()
+	if votersBefore == 0 || len(w.store.acknowledged) == 0 || !exists || terminating(cluster) || cluster.Spec.Size() == 0 {
+		return
+	}
+	restart := strings.HasPrefix(change, "evict Pod")
+	if restart && votersBefore <= 2 || w.workingQuorum() > 0 {
+		return
+	}
+	w.violate(2, "the quorum is gone after: %s", change)
+}
+
+// checkPromotion assumes that the newcomer fails.
+func (w *World) checkPromotion(command member.Command) {
+	voters := w.workingQuorum()
+	if command.Verb == member.Promote && voters > 1 && w.steadyVoters() < (voters+1)/2+1 {
+		w.violate(2, "a quorum would rest on %s, which has only just been promoted", command.Member.Host)
+	}
+}
+
+func (w *World) checkFounding(a *agent) {
+	if len(w.store.acknowledged) > 0 {
+		w.violate(3, "%s founds a cluster, although one with data exists", a.config.Seat)
+	}
+}
+
+func (w *World) checkStart(a *agent) {
+	r := a.running
+	first, known := w.store.lineages[r.member]
+	switch {
+	case r.damaged || r.foreign:
+		w.violate(3, "%s runs on damaged or foreign data", a.config.Seat)
+	case known && first != r.lineage:
+		w.violate(3, "%s runs as member %s, whose disk was another", a.config.Seat, r.member)
+	}
+	w.store.lineages[r.member] = r.lineage
+}
+
+// checkGivingUp precedes setting data aside or deleting its volume.
+func (w *World) checkGivingUp(v *volume, seat string) {
+	if v == nil || v.data == nil {
+		return
+	}
+	cluster, _ := w.cluster()
+	switch {
+	case v.data.foreign && v.seenForeign:
+		w.violate(4, "the foreign data of %s is given up", seat)
+	case len(w.store.acknowledged) == 0, terminating(cluster) && cluster.Spec.DeletionPolicy == v1alpha1.DeletionDelete:
+	case !w.leads():
+		w.violate(4, "the data of %s is given up without a quorum", seat)
+	case !v.data.foreign && v.data.votes(w.members()):
+		w.violate(4, "the data of %s is given up while it is a voter", seat)
+	}
+}
+
+// canHeal reports whether a majority of the latest voters still have their data within reach.
+func (w *World) canHeal() bool {
+	if len(w.store.acknowledged) == 0 {
+		return w.leads()
+	}
+	var intact []*replica
+	for _, v := range sorted(w.volumes) {
+		if v.data != nil && !v.data.damaged && !v.data.foreign && !v.data.rolledBack && w.nodes[v.node] != nil {
+			intact = append(intact, v.data)
+		}
+	}
+	if len(intact) == 0 {
+		return false
+	}
+	best := slices.MaxFunc(intact, compareLogs)
+	list := best.last().members
+	return w.holdsAcknowledged(best) &&
+		len(slices.DeleteFunc(intact, func(r *replica) bool { return r.cluster != best.cluster || !r.votes(list) })) >= majority(list)
+}
+
+// checkHealed is for the end of a run, when every passing fault has passed.
+func (w *World) checkHealed() {
+	cluster, _ := w.cluster()
+	holds := func(kind string) bool { return meta.IsStatusConditionTrue(cluster.Status.Conditions, kind) }
+	switch {
+	case !holds(v1alpha1.ConditionReady) && w.canHeal():
+		w.violate(6, "the cluster could heal, but is %s", w.Status())
+	case !holds(v1alpha1.ConditionReady) && !holds(v1alpha1.ConditionStalled):
+		w.violate(8, "the cluster cannot heal, but is %s", w.Status())
+	case !holds(v1alpha1.ConditionReady):
+	case !w.leads() || len(w.members()) != cluster.Spec.Size() || len(w.votersAround(w.store.leader)) != cluster.Spec.Size():
+		w.violate(6, "the cluster is Ready, but its members are not the %d voters asked for", cluster.Spec.Size())
+	case slices.ContainsFunc(w.around(w.store.leader), func(a *agent) bool { return !w.holdsAcknowledged(a.running) }):
+		w.violate(1, "a member lacks an acknowledged write")
+	default:
+		settled := w.now
+		if w.wait(2 * quiet); w.operator.lastWrite.After(settled) {
+			w.violate(8, "the operator still writes")
+		}
+	}
+}

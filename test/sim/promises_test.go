@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+)
+
+// Each case does what a careless operator or agent would, to show that the
+// simulator notices.
+func TestCarelessnessIsCaught(t *testing.T) {
+	ctx := context.Background()
+	deletePod := func(w *World, seat string) {
+		pod, _ := w.pod(seat)
+		_ = seams{w}.Delete(ctx, pod, metav1.DeletePropagationBackground)
+	}
+	for _, tc := range []struct {
+		name, script string
+		careless     func(*World)
+		want         string
+	}{
+		{"voting after going back in time", "cut-off main-2\ncopy main-1\nwait 10s\npower-off n1\nput-back main-1\nwait 1s",
+			func(w *World) {
+				// Every agent forgets its marks.
+				for _, a := range w.agents {
+					a.memory.Marks, a.volume.memory.Marks, a.volume.cutOff = nil, nil, false
+				}
+				w.wait(quiet)
+			}, "promise 1"},
+		{"restarting two of three", "", func(w *World) { deletePod(w, "main-0"); deletePod(w, "main-1") }, "promise 2"},
+		{"removing a good voter while one is down", "cut-off main-2\nwait 1s",
+			func(w *World) {
+				_ = seams{w}.change("remove", func() error { return w.byHand(member.Remove, "main-1") })
+			}, "promise 2"},
+		{"promoting while one is down", "cut-off main-2\nwait 1s",
+			func(w *World) { w.checkPromotion(member.Command{Verb: member.Promote}) }, "promise 2"},
+		{"founding on a wiped disk", "wipe main-1\nwait 1s",
+			func(w *World) { w.agents["main-1-0"].start(store.Start{Mode: store.Found, Members: w.members()}) }, "promise 3"},
+		{"resuming damaged data", "damage main-1\nwait 1s",
+			func(w *World) { w.agents["main-1-0"].start(store.Start{Mode: store.Resume}) }, "promise 3"},
+		{"deleting a voter's volume", "", func(w *World) {
+			claim, _ := find[*corev1.PersistentVolumeClaim](w.api, "main-1")
+			_ = seams{w}.Delete(ctx, claim, metav1.DeletePropagationBackground)
+		}, "promise 4"},
+		{"calling a cluster Ready that is not", "cut-off main-1\nwait 1s", (*World).checkHealed, "promise 6"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			w := New(1)
+			if err := w.Run("cluster replicas=3\nstop-operator\n" + tc.script); err != nil {
+				t.Fatal(err)
+			}
+			tc.careless(w)
+			if w.violated == nil || !strings.Contains(w.violated.Error(), tc.want) {
+				t.Errorf("got %v, want %s to be broken", w.violated, tc.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,160 @@
+package sim
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+)
+
+// badFlag is one that the model's store refuses.
+const badFlag = "no-such-flag"
+
+// Run carries out a script, one command a line, and returns the first broken promise.
+//
+//	apply KEY=VALUE...    create or edit the cluster; see setField
+//	cluster KEY=VALUE...  the same, then settle and forget the steps
+//	wait DURATION         let time pass
+//	settle                let time pass until the operator changes nothing
+//	until STEP...         let time pass until a step that begins so is taken
+//	calm                  put right the faults that pass
+//
+// The other commands are the faults, each with the seats or nodes that it strikes.
+func (w *World) Run(script string) error {
+	for line := range strings.Lines(script) {
+		words := strings.Fields(line)
+		if len(words) == 0 {
+			continue
+		}
+		w.log("%s", strings.TrimSpace(line))
+		if err := w.command(words[0], words[1:]); err != nil {
+			return fmt.Errorf("%s: %w", strings.TrimSpace(line), err)
+		}
+		if w.violated != nil {
+			return w.violated
+		}
+	}
+	return nil
+}
+
+func (w *World) command(verb string, args []string) error {
+	switch verb {
+	case "apply":
+		return w.apply(args)
+	case "cluster":
+		err := w.apply(args)
+		w.settle()
+		w.Steps()
+		return err
+	case "wait":
+		d, err := time.ParseDuration(strings.Join(args, ""))
+		w.wait(d)
+		return err
+	case "settle":
+		w.settle()
+		return nil
+	case "calm":
+		w.calm()
+		return nil
+	case "until":
+		return w.until(strings.Join(args, " "))
+	}
+	return w.strike(verb, args)
+}
+
+// until leaves the operator no time for another step.
+func (w *World) until(step string) error {
+	w.operator.haltAt = step
+	for began := w.now; w.operator.haltAt != "" && w.violated == nil; w.tick() {
+		if w.now.Sub(began) > settleLimit {
+			return fmt.Errorf("it did not happen; the cluster is %s", w.Status())
+		}
+	}
+	return nil
+}
+
+func (w *World) cluster() (*v1alpha1.EtcdCluster, bool) {
+	return find[*v1alpha1.EtcdCluster](w.api, name)
+}
+
+func (w *World) apply(fields []string) error {
+	if w.applied == nil {
+		w.applied = &v1alpha1.EtcdCluster{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+		w.applied.Spec.Version = "3.6.17"
+	}
+	for _, field := range fields {
+		key, value, _ := strings.Cut(field, "=")
+		if err := setField(&w.applied.Spec, key, value); err != nil {
+			return err
+		}
+	}
+	if cluster, ok := w.cluster(); ok {
+		edit(w.api, cluster, func(c *v1alpha1.EtcdCluster) { w.applied.Spec.DeepCopyInto(&c.Spec) })
+		return nil
+	}
+	return w.api.create(w.applied.DeepCopy())
+}
+
+func setField(spec *v1alpha1.EtcdClusterSpec, key, value string) error {
+	switch key {
+	case "replicas":
+		n, err := strconv.ParseInt(value, 10, 32)
+		spec.Replicas = new(int32(n))
+		return err
+	case "version":
+		spec.Version = value
+	case "image": // one with "missing" in its name cannot be pulled
+		spec.Image = value
+	case "flag":
+		spec.Etcd.Flags = map[string]v1alpha1.FlagValue{value: "true"}
+	case "secret":
+		spec.PodTemplate = nil
+		if value != "" {
+			spec.PodTemplate = &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"spec":{"imagePullSecrets":[{"name":%q}]}}`, value)}
+		}
+	case "replaceAfter":
+		spec.Repair.ReplaceAfter = value
+	case "paused":
+		spec.Paused = value == "true"
+	case "deletionPolicy":
+		spec.DeletionPolicy = v1alpha1.DeletionPolicy(value)
+	default:
+		return fmt.Errorf("no field %q", key)
+	}
+	return nil
+}
+
+// Status sums up the cluster's conditions, with a line for each member that is not ready.
+func (w *World) Status() string {
+	cluster, ok := w.cluster()
+	if !ok {
+		return "Gone"
+	}
+	status := cluster.Status
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil {
+		return "Unobserved"
+	}
+	var words []string
+	for _, c := range status.Conditions {
+		switch {
+		case c.Type == v1alpha1.ConditionAvailable && c.Status == metav1.ConditionFalse:
+			words = append(words, "Unavailable")
+		case c.Type != v1alpha1.ConditionAvailable && c.Status == metav1.ConditionTrue:
+			words = append(words, c.Type)
+		}
+	}
+	text := fmt.Sprintf("%s (%s): %s", strings.Join(words, ", "), ready.Reason, ready.Message)
+	for _, m := range status.Members {
+		if m.State != v1alpha1.MemberReady {
+			text += fmt.Sprintf("\n  %s is %s", m.Name, m.State)
+		}
+	}
+	return text
+}

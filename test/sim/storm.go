@@ -1,0 +1,86 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+const faultsPerStorm = 12
+
+// Storm founds a cluster and strikes it with random faults and edits, while
+// caches lag and the operator dies. Then all that can pass is put right, and the
+// cluster must heal, unless too much of its data was destroyed.
+func (w *World) Storm() error {
+	w.unruly = true
+	script := fmt.Sprintf("apply replicas=%s version=%s replaceAfter=1m\nwait %s",
+		pick(w, "1", "2", "3", "3", "3", "5", "5"), pick(w, "3.5.36", "3.6.17"), pick(w, "2s", "30s", "30s", "30s"))
+	if err := w.Run(script); err != nil {
+		return err
+	}
+	for range faultsPerStorm {
+		// A fault that finds nothing to strike is as good as a pause.
+		if err := w.Run(w.randomFault()); err != nil && !errors.Is(err, errNoTarget) && !errors.Is(err, member.ErrNotNow) {
+			return err
+		}
+		if err := w.Run("wait " + pick(w, "0s", "1s", "2s", "5s", "10s", "20s", "2m")); err != nil {
+			return err
+		}
+	}
+	w.unruly = false
+	if err := w.Run("calm\napply paused=false image= flag=fine replicas=" + pick(w, "1", "3", "3", "5") + "\nwait 2m\nsettle"); err != nil {
+		return err
+	}
+	w.checkHealed()
+	return w.violated
+}
+
+func pick[T any](w *World, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+
+func (w *World) randomFault() string {
+	seats := []string{name + "-0"}
+	for _, claim := range all[*corev1.PersistentVolumeClaim](w.api) {
+		seats = append(seats, claim.Name)
+	}
+	seat, node := pick(w, seats...), pick(w, slices.Sorted(maps.Keys(w.nodes))...)
+	choices := []string{
+		"delete-pod SEAT", "delete-pod SEAT", "crash-loop SEAT", "cut-off SEAT", "unreadable SEAT", "power-off NODE", "cordon NODE",
+		"delete-statefulset SEAT", "delete-service SEAT", "delete-record", "delete-status", "add-stranger elsewhere", "lead SEAT",
+		"quota PersistentVolumeClaim", "stop-operator", "start-operator\ndelete-cluster\napply", "copy SEAT", "copy SEAT",
+		"apply replicas=" + pick(w, "0", "1", "2", "3", "4", "5"), "apply replicas=" + pick(w, "1", "3", "5"),
+		"apply flag=" + pick(w, badFlag, "one", "another"), "apply image=" + pick(w, "", "missing:1", "other:1"),
+		"apply paused=" + pick(w, "true", "false"),
+		"calm", "calm", "calm", "calm", "calm", "calm",
+	}
+	// Most storms should leave something to heal.
+	if w.workingQuorum() > 0 && w.steadyVoters() > majority(w.members()) || w.random.IntN(10) == 0 {
+		destructive := []string{
+			"wipe SEAT", "wipe-data SEAT", "damage SEAT", "foreign SEAT", "delete-claim SEAT", "delete-claim SEAT\ndelete-pod SEAT",
+			"remove-member SEAT", fmt.Sprintf("add-node n%d\ndelete-node NODE", w.next()),
+		}
+		choices = slices.Concat(choices, destructive, destructive, destructive)
+	}
+	// Going back in time is only promised to be caught while those who know better are up.
+	if _, copied := w.copies[seat]; copied && w.workingQuorum() >= 3 && w.steadyVoters() == w.workingQuorum() && w.random.IntN(2) == 0 {
+		choices = []string{"wait 3s\nput-back SEAT\nwait 5s"}
+	}
+	return strings.NewReplacer("SEAT", seat, "NODE", node).Replace(pick(w, choices...))
+}
+
+// calm puts right the faults that pass.
+func (w *World) calm() {
+	for _, n := range w.nodes {
+		n.offSince, n.cordoned = time.Time{}, false
+	}
+	for _, v := range w.volumes {
+		v.unreadable, v.cutOff = false, false
+	}
+	w.api.refused, w.operator.stopped = "", false
+}

@@ -1,0 +1,137 @@
+// Package sim runs the operator's real loop, and the agent's real decisions
+// about disks and commands, against a model of Kubernetes and of a replicated
+// store, on a virtual clock. The promises are checked at every step.
+//
+// A run is a pure function of its seed and its script. The model only adds to
+// the tests on real parts: it finds orders of events, not facts about them.
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/internal/member"
+)
+
+const (
+	namespace = "sim"
+	name      = "main"
+
+	tickLength = 500 * time.Millisecond
+	// quiet outlasts the planner's short waits, such as that for a deleted claim's pod.
+	quiet       = 40 * time.Second
+	settleLimit = 20 * time.Minute
+)
+
+var epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// World is one Kubernetes with one cluster in it.
+type World struct {
+	random *rand.Rand
+	now    time.Time
+	serial int
+	// unruly makes caches lag, replies get lost and the operator die.
+	unruly bool
+
+	api     *api
+	nodes   map[string]*node
+	volumes map[string]*volume
+	// agents are by the name of their pod.
+	agents   map[string]*agent
+	store    consensus
+	operator operatorHost
+	// applied is what the user last asked for, and outlives the resource.
+	applied *v1alpha1.EtcdCluster
+	// copies are volumes as they once were, by seat.
+	copies map[string]contents
+
+	steps    []string
+	history  []string
+	violated error
+}
+
+// New returns a world with three nodes and no cluster.
+func New(seed uint64) *World {
+	w := &World{
+		random:  rand.New(rand.NewPCG(seed, 0)),
+		now:     epoch,
+		nodes:   map[string]*node{},
+		volumes: map[string]*volume{},
+		agents:  map[string]*agent{},
+		copies:  map[string]contents{},
+		store:   consensus{lineages: map[member.ID]int{}},
+	}
+	w.api = newAPI(w)
+	for _, name := range []string{"n1", "n2", "n3"} {
+		w.addNode(name)
+	}
+	return w
+}
+
+// Steps returns the steps that the operator has announced since the last call.
+func (w *World) Steps() []string {
+	steps := w.steps
+	w.steps = nil
+	return steps
+}
+
+// History is everything that has happened, with the time of each.
+func (w *World) History() []string { return w.history }
+
+func (w *World) log(format string, args ...any) {
+	w.history = append(w.history, fmt.Sprintf("%7s  %s", w.now.Sub(epoch), fmt.Sprintf(format, args...)))
+}
+
+func (w *World) next() int {
+	w.serial++
+	return w.serial
+}
+
+// sometimes is true once in n times while the world is unruly.
+func (w *World) sometimes(n int) bool { return w.unruly && w.random.IntN(n) == 0 }
+
+// tick lets half a second pass.
+func (w *World) tick() {
+	w.now = w.now.Add(tickLength)
+	w.runControllers()
+	w.runKubelets()
+	for _, a := range sorted(w.agents) {
+		a.supervise()
+	}
+	w.replicate()
+	w.serveClient()
+	for _, a := range sorted(w.agents) {
+		a.poll()
+	}
+	w.runOperator()
+}
+
+func (w *World) wait(d time.Duration) {
+	for end := w.now.Add(d); w.now.Before(end) && w.violated == nil; {
+		w.tick()
+	}
+}
+
+// settle lets time pass until the operator has changed nothing for a while.
+func (w *World) settle() {
+	began := w.now
+	w.wait(quiet)
+	for w.now.Sub(w.operator.lastChange) < quiet && w.violated == nil {
+		if w.now.Sub(began) > settleLimit {
+			w.violate(8, "the operator is still making changes after %s", settleLimit)
+		}
+		w.tick()
+	}
+}
+
+func sorted[T any](all map[string]T) []T {
+	values := make([]T, 0, len(all))
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		values = append(values, all[key])
+	}
+	return values
+}
