@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -45,6 +46,9 @@ func spawn(name string, cmd *exec.Cmd) error {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setsid = true
+	if err := withholdDescriptors(); err != nil {
+		return err
+	}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", name, err)
 	}
@@ -54,6 +58,18 @@ func spawn(name string, cmd *exec.Cmd) error {
 		_ = cmd.Process.Kill()
 	}
 	go func() { _ = cmd.Wait() }()
+	return err
+}
+
+// withholdDescriptors keeps what this process has inherited from its children.
+// A daemon would otherwise hold the caller's locks and pipes for as long as the lab runs.
+func withholdDescriptors() error {
+	open, err := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 	return err
 }
 

@@ -1,9 +1,11 @@
 package lab
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -44,5 +46,24 @@ func TestAnEndedProcessHasNoBirth(t *testing.T) {
 	}
 	if got := birth(child.Process.Pid); got != "" {
 		t.Errorf("got %q, want nothing", got)
+	}
+}
+
+func TestInheritedDescriptorsAreWithheld(t *testing.T) {
+	// Unlike the files that Go opens, a duplicate passes to children.
+	fd, err := syscall.Dup(syscall.Stderr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = syscall.Close(fd) }()
+	childHasIt := func() bool {
+		return exec.CommandContext(t.Context(), "test", "-e", fmt.Sprint("/dev/fd/", fd)).Run() == nil
+	}
+	before := childHasIt()
+	if err := withholdDescriptors(); err != nil {
+		t.Fatal(err)
+	}
+	if after := childHasIt(); !before || after {
+		t.Errorf("a child has the descriptor: %t before and %t after, want only before", before, after)
 	}
 }
