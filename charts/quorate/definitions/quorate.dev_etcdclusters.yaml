@@ -327,32 +327,32 @@ spec:
                 x-kubernetes-validations:
                 - fieldPath: .requests
                   message: cpu must be a quantity that is not negative, such as 500m
-                  rule: '!has(self.requests) || !has(self.requests.cpu) || !(type(self.requests.cpu)
-                    == string ? quantity(self.requests.cpu) : quantity(''0'').add(self.requests.cpu)).isLessThan(quantity(''0''))'
+                  rule: '!has(self.requests) || !has(self.requests.cpu) || !(type(self.requests[''cpu''])
+                    == string ? quantity(self.requests[''cpu'']) : quantity(''0'').add(self.requests[''cpu''])).isLessThan(quantity(''0''))'
                 - fieldPath: .limits
                   message: cpu must be a quantity that is not negative, such as 500m
-                  rule: '!has(self.limits) || !has(self.limits.cpu) || !(type(self.limits.cpu)
-                    == string ? quantity(self.limits.cpu) : quantity(''0'').add(self.limits.cpu)).isLessThan(quantity(''0''))'
+                  rule: '!has(self.limits) || !has(self.limits.cpu) || !(type(self.limits[''cpu''])
+                    == string ? quantity(self.limits[''cpu'']) : quantity(''0'').add(self.limits[''cpu''])).isLessThan(quantity(''0''))'
                 - fieldPath: .requests
                   message: cpu must not exceed its limit
                   rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.cpu)
-                    || !has(self.limits.cpu) || !(type(self.requests.cpu) == string
-                    ? quantity(self.requests.cpu) : quantity(''0'').add(self.requests.cpu)).isGreaterThan((type(self.limits.cpu)
-                    == string ? quantity(self.limits.cpu) : quantity(''0'').add(self.limits.cpu)))'
+                    || !has(self.limits.cpu) || !(type(self.requests[''cpu'']) ==
+                    string ? quantity(self.requests[''cpu'']) : quantity(''0'').add(self.requests[''cpu''])).isGreaterThan((type(self.limits[''cpu''])
+                    == string ? quantity(self.limits[''cpu'']) : quantity(''0'').add(self.limits[''cpu''])))'
                 - fieldPath: .requests
                   message: memory must be a size of at least 1Mi, such as 512Mi
-                  rule: '!has(self.requests) || !has(self.requests.memory) || !(type(self.requests.memory)
-                    == string ? quantity(self.requests.memory) : quantity(''0'').add(self.requests.memory)).isLessThan(quantity(''1Mi''))'
+                  rule: '!has(self.requests) || !has(self.requests.memory) || !(type(self.requests[''memory''])
+                    == string ? quantity(self.requests[''memory'']) : quantity(''0'').add(self.requests[''memory''])).isLessThan(quantity(''1Mi''))'
                 - fieldPath: .limits
                   message: memory must be a size of at least 1Mi, such as 512Mi
-                  rule: '!has(self.limits) || !has(self.limits.memory) || !(type(self.limits.memory)
-                    == string ? quantity(self.limits.memory) : quantity(''0'').add(self.limits.memory)).isLessThan(quantity(''1Mi''))'
+                  rule: '!has(self.limits) || !has(self.limits.memory) || !(type(self.limits[''memory''])
+                    == string ? quantity(self.limits[''memory'']) : quantity(''0'').add(self.limits[''memory''])).isLessThan(quantity(''1Mi''))'
                 - fieldPath: .requests
                   message: memory must not exceed its limit
                   rule: '!has(self.requests) || !has(self.limits) || !has(self.requests.memory)
-                    || !has(self.limits.memory) || !(type(self.requests.memory) ==
-                    string ? quantity(self.requests.memory) : quantity(''0'').add(self.requests.memory)).isGreaterThan((type(self.limits.memory)
-                    == string ? quantity(self.limits.memory) : quantity(''0'').add(self.limits.memory)))'
+                    || !has(self.limits.memory) || !(type(self.requests[''memory''])
+                    == string ? quantity(self.requests[''memory'']) : quantity(''0'').add(self.requests[''memory''])).isGreaterThan((type(self.limits[''memory''])
+                    == string ? quantity(self.limits[''memory'']) : quantity(''0'').add(self.limits[''memory''])))'
               service:
                 default: {}
                 description: The Service for clients, `<name>-client`.
