@@ -16,7 +16,8 @@ type consensus struct {
 	leader *agent
 	term   int
 	// acknowledged is the log as of the last write that a client saw succeed.
-	acknowledged []entry
+	acknowledged   []entry
+	acknowledgedBy member.Incarnation
 	// lineages says which data each member has had from its first start.
 	lineages map[member.ID]int
 }
@@ -185,7 +186,7 @@ func (w *World) serveClient() {
 		if pod, ok := w.pod(a.config.Seat); ok && isReady(pod) && w.selects(name+"-client", pod) {
 			w.checkLeader(w.store.leader)
 			w.commit(w.members())
-			w.store.acknowledged = w.store.leader.running.log
+			w.store.acknowledged, w.store.acknowledgedBy = w.store.leader.running.log, a.config.Incarnation
 			return
 		}
 	}

@@ -76,8 +76,9 @@ func (w *World) checkPromotion(command member.Command) {
 	}
 }
 
+// checkFounding allows a founder that is late. One that founds twice is for checkStart.
 func (w *World) checkFounding(a *agent) {
-	if len(w.store.acknowledged) > 0 {
+	if len(w.store.acknowledged) > 0 && w.store.acknowledgedBy != a.config.Incarnation {
 		w.violate(3, "%s founds a cluster, although one with data exists", a.config.Seat)
 	}
 }
