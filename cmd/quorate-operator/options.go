@@ -29,7 +29,7 @@ func (o *options) bind(cmd *cobra.Command) {
 	f.StringToStringVar(&p.Repositories, "repository", nil, "a store's image repository, as STORE=REPOSITORY")
 	f.StringVar(&p.ClusterDomain, "cluster-domain", "", "Kubernetes' DNS domain (default: that of the operator's own pod)")
 	f.StringSliceVar(&o.namespaces, "watch-namespaces", nil, "the namespaces to look after (default: all)")
-	f.IntVar(&o.workers, "workers", 8, "how many clusters of each kind are worked on at once")
+	f.IntVar(&o.workers, "workers", 4, "how many clusters of each kind are worked on at once")
 	f.BoolVar(&o.leaderElect, "leader-elect", true, "act only while holding the lease \"quorate\"")
 	f.StringVar(&o.healthAddress, "health-address", ":8081", "where /healthz and /readyz are served, or 0 for nowhere")
 	f.StringVar(&o.metricsAddress, "metrics-address", ":8080", "where /metrics is served, or 0 for nowhere")
