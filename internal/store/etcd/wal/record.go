@@ -24,6 +24,8 @@ const (
 	sector = 512
 	// headSize holds a record's own fields and the leading numbers of its data.
 	headSize = 96
+	// maxRecord is the limit of a protocol buffer.
+	maxRecord = 1 << 31
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -100,7 +102,7 @@ func parseFrame(frame []byte) (length, padded int64, err error) {
 		flags = 0x80 | byte(padding)
 	}
 	switch {
-	case frame[word-1] != flags:
+	case frame[word-1] != flags, length > maxRecord:
 		return 0, 0, errFrame
 	case length == 0:
 		return 0, 0, errEnd
