@@ -178,6 +178,7 @@ func (s *supervisor) gather() disk.Facts {
 		Identity: identity,
 		Known:    s.known,
 		Stray:    stray,
+		Files:    s.volume.Files(),
 		Data:     s.inspection.data,
 		Err:      cmp.Or(identityErr, savedErr, strayErr, s.inspection.err),
 		Marks:    s.peers.gossip().Marks,

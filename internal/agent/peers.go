@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	gossipPeriod  = time.Second
-	gossipTimeout = time.Second
+	gossipPeriod = time.Second
+	// askTimeout is the most that asking the peers may delay a start.
+	askTimeout = time.Second
 	// stragglerWait is how long the other peers get once one has vouched for a
 	// member. They share their marks, so a peer that is down need not cost a second.
 	stragglerWait = 100 * time.Millisecond
@@ -66,29 +67,49 @@ func (p *peers) hear(g member.Gossip) bool {
 	return p.memory.Hear(g, p.self)
 }
 
+// others returns the last known members but this seat's.
+func (p *peers) others() member.List {
+	return slices.DeleteFunc(p.snapshot().Peers, func(m member.Member) bool { return m.Host == p.host })
+}
+
+// exchange gossips with one peer, and returns its marks. It has none if it is
+// down, which is for the operator to report.
+func (p *peers) exchange(ctx context.Context, host string) member.Marks {
+	theirs, err := p.client.Gossip(ctx, host, p.gossip())
+	if err != nil || !p.hear(theirs) {
+		return nil
+	}
+	return theirs.Marks
+}
+
+// keepInTouch gossips until ctx ends. A slow peer misses rounds rather than hold
+// up the others, or be cut off and made to pay for another handshake.
 func (p *peers) keepInTouch(ctx context.Context) {
 	defer p.client.Close()
-	for ctx.Err() == nil {
-		p.exchange(ctx, "")
-		sleep(ctx.Done(), gossipPeriod)
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	var busy sync.Map
+	for ; ctx.Err() == nil; sleep(ctx.Done(), gossipPeriod) {
+		for _, peer := range p.others() {
+			if _, taken := busy.LoadOrStore(peer.Host, true); !taken {
+				calls.Go(func() {
+					defer busy.Delete(peer.Host)
+					p.exchange(ctx, peer.Host)
+				})
+			}
+		}
 	}
 }
 
-// exchange gossips with every peer at once, and ends early once one of them has
-// a mark for the member in question, if there is one.
-func (p *peers) exchange(ctx context.Context, about member.ID) {
-	ctx, cancel := context.WithTimeout(ctx, gossipTimeout)
+// askAbout gets the marks of all reachable peers, and ends early once one of
+// them has a mark for the member in question.
+func (p *peers) askAbout(ctx context.Context, id member.ID) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	ours := p.gossip()
 	var calls sync.WaitGroup
-	for _, peer := range p.snapshot().Peers {
-		if peer.Host == p.host {
-			continue
-		}
+	for _, peer := range p.others() {
 		calls.Go(func() {
-			// A peer that is down is the operator's to report.
-			theirs, err := p.client.Gossip(ctx, peer.Host, ours)
-			if err == nil && p.hear(theirs) && theirs.Marks[about] > 0 {
+			if p.exchange(ctx, peer.Host)[id] > 0 {
 				time.AfterFunc(stragglerWait, cancel)
 			}
 		})

@@ -83,7 +83,7 @@ func (s *supervisor) loop(ctx context.Context) {
 // start runs the store on a disk that has just been judged InUse.
 func (s *supervisor) start(ctx context.Context) {
 	if s.verdict.Start.Mode == store.Resume {
-		s.peers.exchange(ctx, s.known.Member)
+		s.peers.askAbout(ctx, s.known.Member)
 		if !s.examine(ctx) || s.verdict.Start == nil {
 			return
 		}

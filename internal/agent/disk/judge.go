@@ -18,6 +18,8 @@ type Facts struct {
 	Known *Identity
 	// Stray names a directory that is neither the agent's nor the store's.
 	Stray string
+	// Files means that the data directory holds some file, even if Data is Empty.
+	Files bool
 	Data  store.Data
 	// Err is any error in reading the above.
 	Err error
@@ -79,6 +81,11 @@ func judgeEmpty(f Facts, id *Identity) Verdict {
 	ours := id != nil && id.belongsTo(f.Config)
 	if !ours && f.Stray != "" {
 		detail := fmt.Sprintf("the volume holds a directory %q that Quorate did not make", f.Stray)
+		return Verdict{Disk: member.Disk{State: member.Foreign, Detail: detail}}
+	}
+	if !ours && f.Files && (id == nil || id.Cluster != f.Config.Cluster) {
+		// A driver sees only its own store's data, and another's is no less precious.
+		detail := "the volume holds files under " + member.DataDir + "/ that are not this cluster's"
 		return Verdict{Disk: member.Disk{State: member.Foreign, Detail: detail}}
 	}
 	if order := f.Last.Order; ours && order != nil && order.Disk == id.Disk {

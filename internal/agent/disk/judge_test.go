@@ -74,6 +74,12 @@ func TestJudgeWithoutData(t *testing.T) {
 			Facts{Data: nothing, Stray: "member"}, Verdict{Disk: member.Disk{State: member.Foreign, Detail: `"member"`}},
 		},
 		"a stray directory on ours": {Facts{Data: nothing, Identity: &blank, Stray: "copy"}, same},
+		"what another kind of store has left": {
+			Facts{Data: nothing, Files: true}, Verdict{Disk: member.Disk{State: member.Foreign, Detail: "not this cluster's"}},
+		},
+		"what an abandoned first start has left": {
+			Facts{Data: nothing, Files: true, Identity: with(used, func(id *Identity) { id.Incarnation = "zero" })}, renamed,
+		},
 		"an order to found": {
 			Facts{Data: nothing, Identity: &blank, Last: Outcome{Order: &found}},
 			Verdict{

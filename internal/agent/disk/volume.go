@@ -145,7 +145,7 @@ func syncAndClose(file *os.File, err error) error {
 	return err
 }
 
-// Stray names a directory with content that something else has left on the
+// Stray names a directory of files that something else has left on the
 // volume, or returns "". Plain files and hidden entries do not count, because
 // some provisioners put those on every new volume.
 func (v Volume) Stray() (string, error) {
@@ -159,11 +159,26 @@ func (v Volume) Stray() (string, error) {
 		if !entry.IsDir() || strings.HasPrefix(name, ".") || slices.Contains(expected, name) {
 			continue
 		}
-		if content, err := os.ReadDir(v.path(name)); err != nil || len(content) > 0 {
+		if holdsFiles(v.path(name)) {
 			return name, nil
 		}
 	}
 	return "", nil
+}
+
+// Files reports whether the data directory holds any file.
+func (v Volume) Files() bool { return holdsFiles(v.DataDir()) }
+
+// holdsFiles assumes the worst of a directory that cannot be read.
+func holdsFiles(dir string) (found bool) {
+	_ = filepath.WalkDir(dir+string(filepath.Separator), func(_ string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) || err == nil && entry.IsDir() {
+			return nil
+		}
+		found = true
+		return fs.SkipAll
+	})
+	return found
 }
 
 // Stamp changes whenever the store's files do. It reads none of their content,

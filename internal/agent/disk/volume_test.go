@@ -108,6 +108,17 @@ func TestStray(t *testing.T) {
 	}
 }
 
+func TestFiles(t *testing.T) {
+	v := Volume(t.TempDir())
+	absent := v.Files()
+	must(t, os.MkdirAll(v.path("data/only/directories"), 0o700))
+	hollow := v.Files()
+	put(t, v, "data/only/log", "")
+	if filled := v.Files(); absent || hollow || !filled {
+		t.Errorf("got %v, %v, %v, want true only once there is a file", absent, hollow, filled)
+	}
+}
+
 func TestStampFollowsOnlyTheData(t *testing.T) {
 	v := Volume(t.TempDir())
 	last := v.Stamp()
