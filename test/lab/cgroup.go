@@ -67,7 +67,22 @@ func (h hierarchy) join(child string) error {
 			return err
 		}
 	}
+	if err := h.weigh(); err != nil {
+		return err
+	}
 	return h.joinLeaf(child)
+}
+
+// weigh lets the nodes compete for the processor as eight programs. By default
+// they would all count as one, and starve beside a build.
+func (h hierarchy) weigh() error {
+	for file, weight := range map[string]string{"cpu.shares": "8192", "cpu.weight": "800"} {
+		path := filepath.Join(h.Dir, file)
+		if _, err := os.Stat(path); err == nil {
+			return os.WriteFile(path, []byte(weight), 0o644)
+		}
+	}
+	return nil
 }
 
 func (h hierarchy) joinLeaf(child string) error {
