@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/quorate-dev/quorate/test/rig"
+)
+
+const lookPeriod = 50 * time.Millisecond
+
+// A sample is one figure and, if that is a time, the seconds at which each
+// stage on the way was first seen.
+type sample struct {
+	figure float64
+	stages map[string]float64
+}
+
+// A goal is a cluster whose pods are all ready voters. The operator's status has no say in it.
+type goal struct {
+	cluster *rig.Cluster
+	voters  int
+	// witness is a seat that runs throughout, if there is one. Until its member
+	// list is right no other member is asked, since dialling one that is down
+	// would add the client's back-off to the time.
+	witness string
+	// without is the ID of a member that must have left, if any.
+	without string
+}
+
+// A stopwatch follows a cluster to its goal.
+type stopwatch struct {
+	goal
+	etcd    *clientv3.Client
+	oldPods map[types.UID]bool
+	start   time.Time
+	stages  map[string]float64
+}
+
+// time measures from just before request until the goal is reached.
+func (g goal) time(ctx context.Context, request func() error) (sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
+	defer cancel()
+	w := stopwatch{goal: g, oldPods: map[types.UID]bool{}, stages: map[string]float64{}}
+	pods, err := g.cluster.Pods(ctx)
+	if err != nil {
+		return sample{}, err
+	}
+	for _, pod := range pods {
+		w.oldPods[pod.UID] = true
+	}
+	if g.witness != "" {
+		if w.etcd, err = g.cluster.MemberClient(ctx, g.witness); err != nil {
+			return sample{}, err
+		}
+		defer w.etcd.Close()
+	}
+
+	w.start = time.Now()
+	if err := request(); err != nil {
+		return sample{}, err
+	}
+	for {
+		err := w.look(ctx)
+		if err == nil {
+			return sample{figure: time.Since(w.start).Seconds(), stages: w.stages}, nil
+		}
+		select {
+		case <-ctx.Done():
+			return sample{}, fmt.Errorf("gave up waiting for %d ready voters: %w", g.voters, err)
+		case <-time.After(lookPeriod):
+		}
+	}
+}
+
+func (w *stopwatch) look(ctx context.Context) error {
+	if err := errors.Join(w.lookAtList(ctx), w.lookAtPods(ctx)); err != nil {
+		return err
+	}
+	_, err := w.cluster.Voters(ctx, w.voters)
+	return err
+}
+
+// passed notes the first time that a stage is reached, and returns reached.
+func (w *stopwatch) passed(stage string, reached bool) bool {
+	if _, seen := w.stages[stage]; reached && !seen {
+		w.stages[stage] = time.Since(w.start).Seconds()
+	}
+	return reached
+}
+
+func (w *stopwatch) lookAtList(ctx context.Context) error {
+	if w.etcd == nil {
+		return nil
+	}
+	list, err := w.etcd.MemberList(ctx, clientv3.WithSerializable())
+	if err != nil {
+		return err
+	}
+	lingers := slices.ContainsFunc(list.Members, func(m *pb.Member) bool { return strconv.FormatUint(m.ID, 16) == w.without })
+	if w.without != "" && !w.passed("removed", !lingers) {
+		return fmt.Errorf("member %s is still listed", w.without)
+	}
+	learning := slices.ContainsFunc(list.Members, (*pb.Member).GetIsLearner)
+	if !w.passed("added", len(list.Members) == w.voters) || !w.passed("voting", !learning) {
+		return fmt.Errorf("the member list is %v", list.Members)
+	}
+	return nil
+}
+
+func (w *stopwatch) lookAtPods(ctx context.Context) error {
+	bySeat, err := w.cluster.Pods(ctx)
+	if err != nil {
+		return err
+	}
+	pods := slices.Collect(maps.Values(bySeat))
+	all := func(is func(corev1.Pod) bool) bool {
+		return len(pods) == w.voters && !slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil || !is(p) })
+	}
+	if slices.ContainsFunc(pods, func(p corev1.Pod) bool { return !w.oldPods[p.UID] }) {
+		w.passed("created", all(func(corev1.Pod) bool { return true }))
+		w.passed("scheduled", all(func(p corev1.Pod) bool { return p.Spec.NodeName != "" }))
+		w.passed("running", all(func(p corev1.Pod) bool { return p.Status.Phase == corev1.PodRunning }))
+	}
+	if !all(rig.PodReady) {
+		return errors.New("not every pod is ready")
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+// Command bench times the operator in the lab, beside plain manifests with no
+// operator, and fails if a target is missed. docs/benchmarks.md has the method.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+
+	"github.com/quorate-dev/quorate/test/lab"
+	"github.com/quorate-dev/quorate/test/lab/image"
+	"github.com/quorate-dev/quorate/test/rig"
+)
+
+func main() {
+	rounds := flag.Int("rounds", 5, "how often to measure each row")
+	only := flag.String("row", "", "measure only this row and its baseline: "+rowNames())
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	// The first interrupt cleans up, and a second one does not wait for that.
+	context.AfterFunc(ctx, stop)
+	if err := run(ctx, *rounds, *only); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, rounds int, only string) error {
+	chosen, err := choose(only)
+	switch {
+	case err != nil:
+		return err
+	case rounds < 1:
+		return fmt.Errorf("-rounds must be at least 1, not %d", rounds)
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q; a row is chosen with -row", flag.Arg(0))
+	}
+	r, err := rig.Up(ctx, lab.Options{})
+	if err != nil {
+		return err
+	}
+	if err := r.Operator().Install(ctx, image.Dev, nil); err != nil {
+		return err
+	}
+	// Rows take turns, so that a busy spell slows the baseline and the rest alike.
+	measured := results{}
+	for round := range rounds {
+		for _, row := range chosen {
+			s, err := try(ctx, r, row)
+			if err != nil {
+				return fmt.Errorf("%s: %w", row.title, err)
+			}
+			measured[row.name] = append(measured[row.name], s)
+			fmt.Fprintf(os.Stderr, "round %d of %d: %s: %.1f %s\n", round+1, rounds, row.title, s.figure, row.unit)
+		}
+	}
+	fmt.Fprint(os.Stderr, "The lab is still running; `make down` removes it.\n\n")
+	missed, err := measured.report(os.Stdout, chosen)
+	if len(missed) > 0 {
+		return fmt.Errorf("missed the target of: %s", strings.Join(missed, ", "))
+	}
+	return err
+}
+
+// choose returns every row, or the one named with its baseline.
+func choose(name string) ([]row, error) {
+	if name == "" {
+		return rows, nil
+	}
+	i := slices.IndexFunc(rows, func(r row) bool { return r.name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("there is no row %q; the rows are %s", name, rowNames())
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.name != name && r.name != rows[i].baseline }), nil
+}
+
+func rowNames() string {
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.name)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestMediansAreJudgedAgainstTheirOwnBaseline(t *testing.T) {
+	measured := results{}
+	for name, figures := range map[string][]float64{
+		"plain":         {4, 30, 3},
+		"create":        {5, 60, 1},
+		"plain-cached":  {2, 2, 2},
+		"create-cached": {3, 3, 3},
+		"grow":          {6, 6, 6},
+		"claim":         {9, 1, 8.1},
+		"disk":          {2, 3.9},
+		"memory":        {25.1},
+	} {
+		for _, figure := range figures {
+			measured[name] = append(measured[name], sample{figure: figure})
+		}
+	}
+	var table strings.Builder
+	got, err := measured.report(&table, rows)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{"create-cached", "claim", "memory"}, got); diff != "" {
+		t.Errorf("missed (-want +got):\n%s\n%s", diff, &table)
+	}
+}
+
+func TestARowBringsItsBaseline(t *testing.T) {
+	for name, want := range map[string][]string{
+		"create-cached": {"plain-cached", "create-cached"},
+		"memory":        {"memory"},
+		"unknown":       nil,
+	} {
+		chosen, err := choose(name)
+		var got []string
+		for _, row := range chosen {
+			got = append(got, row.name)
+		}
+		if !cmp.Equal(got, want) || (err != nil) != (want == nil) {
+			t.Errorf("choose(%s) = %v, %v, want %v", name, got, err, want)
+		}
+	}
+}

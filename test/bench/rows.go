@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-dev/quorate/test/rig"
+)
+
+const (
+	members = 3
+	grown   = 5
+
+	dnsCache = 30 * time.Second
+	// rest outlasts the 5 s for which etcd wants its voters to have been
+	// connected before it changes the member list, as in any cluster in use.
+	rest = 6 * time.Second
+	// idle is how long agents are left alone before their memory is read.
+	idle = 30 * time.Second
+)
+
+// A row is one line of the table.
+type row struct {
+	name, title string
+	// baseline names the row to which this one is compared, if any.
+	baseline string
+	// target is the largest ratio to the baseline or, with none, the largest
+	// figure. A baseline has no target.
+	target   float64
+	unit     string
+	dnsCache time.Duration
+	measure  func(trial, context.Context) (sample, error)
+}
+
+var rows = []row{
+	{"plain", "plain manifests, create 3", "", 0, "s", 0, trial.createPlain},
+	{"create", "create 3", "plain", 1.3, "s", 0, trial.create},
+	{"plain-cached", "plain manifests, create 3, DNS cache", "", 0, "s", dnsCache, trial.createPlain},
+	{"create-cached", "create 3, DNS cache", "plain-cached", 1.3, "s", dnsCache, trial.create},
+	{"grow", "grow 3 to 5", "plain", 1.5, "s", 0, trial.grow},
+	{"claim", "PVC and pod deleted", "plain", 2, "s", 0, trial.deleteClaim},
+	{"disk", "disk emptied in place, store killed", "plain", 0.75, "s", 0, trial.emptyDisk},
+	{"memory", "agent, idle, resident", "", 25, "MiB", 0, trial.agentMemory},
+}
+
+// A trial is one measurement, in a namespace of its own.
+type trial struct {
+	rig     *rig.Rig
+	cluster *rig.Cluster
+}
+
+// try measures a row once, and leaves the lab as quiet as it found it.
+func try(ctx context.Context, r *rig.Rig, row row) (s sample, err error) {
+	afterwards := context.WithoutCancel(ctx)
+	if row.dnsCache > 0 {
+		defer func() { err = errors.Join(err, r.StartDNS(afterwards, 0)) }()
+		if err := r.StartDNS(ctx, row.dnsCache); err != nil {
+			return s, err
+		}
+	}
+	namespace, err := r.NewNamespace(ctx, "bench")
+	if err != nil {
+		return s, err
+	}
+	t := trial{rig: r, cluster: r.Cluster(namespace, "main")}
+	defer func() { err = errors.Join(err, t.remove(afterwards)) }()
+	s, err = row.measure(t, ctx)
+	return s, t.cluster.Explain(ctx, err)
+}
+
+// remove stops the pods first: a namespace that still has some takes half their
+// grace period to go.
+func (t trial) remove(ctx context.Context) error {
+	if err := client.IgnoreNotFound(t.cluster.Delete(ctx)); err != nil {
+		return err
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.cluster.Namespace}}
+	if err := t.rig.Kube.DeleteAllOf(ctx, &appsv1.StatefulSet{}, client.InNamespace(namespace.Name)); err != nil {
+		return err
+	}
+	err := rig.Poll(ctx, "the pods are gone", func(ctx context.Context) error {
+		pods, err := t.cluster.Pods(ctx)
+		if len(pods) > 0 {
+			return fmt.Errorf("%d are left", len(pods))
+		}
+		return err
+	})
+	if err := errors.Join(err, t.rig.DeleteNamespace(ctx, namespace.Name)); err != nil {
+		return err
+	}
+	return t.rig.AwaitGone(ctx, namespace)
+}
+
+func (t trial) createPlain(ctx context.Context) (sample, error) {
+	objects, err := plainObjects(t.cluster)
+	if err != nil {
+		return sample{}, err
+	}
+	// From this Secret the judge learns only that the members speak plain text.
+	secret := &corev1.Secret{StringData: map[string]string{"endpoints": "http://"}}
+	secret.Namespace, secret.Name = t.cluster.Namespace, t.cluster.Name+"-client"
+	if err := t.rig.Kube.Create(ctx, secret); err != nil {
+		return sample{}, err
+	}
+	return goal{cluster: t.cluster, voters: members}.time(ctx, func() error {
+		for _, object := range objects {
+			if err := t.rig.Kube.Create(ctx, object); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (t trial) create(ctx context.Context) (sample, error) {
+	return goal{cluster: t.cluster, voters: members}.time(ctx, func() error { return t.cluster.Create(ctx) })
+}
+
+// establish creates a cluster of three, and leaves it alone for a while.
+func (t trial) establish(ctx context.Context, alone time.Duration) (rig.View, error) {
+	if _, err := t.create(ctx); err != nil {
+		return rig.View{}, err
+	}
+	select {
+	case <-ctx.Done():
+		return rig.View{}, ctx.Err()
+	case <-time.After(alone):
+	}
+	return t.cluster.Verify(ctx)
+}
+
+func (t trial) grow(ctx context.Context) (sample, error) {
+	view, err := t.establish(ctx, rest)
+	if err != nil {
+		return sample{}, err
+	}
+	return goal{cluster: t.cluster, voters: grown, witness: view.Leader}.time(ctx, func() error {
+		return t.cluster.Update(ctx, rig.Replicas(grown))
+	})
+}
+
+func (t trial) deleteClaim(ctx context.Context) (sample, error) {
+	return t.repair(ctx, t.cluster.DeleteClaimAndPod)
+}
+
+func (t trial) emptyDisk(ctx context.Context) (sample, error) {
+	return t.repair(ctx, func(ctx context.Context, seat string) error {
+		if err := t.cluster.EmptyDisk(ctx, seat); err != nil {
+			return err
+		}
+		return t.cluster.KillStore(ctx, seat)
+	})
+}
+
+// repair times the replacement of a follower that a fault has cost its data.
+func (t trial) repair(ctx context.Context, fault func(ctx context.Context, seat string) error) (sample, error) {
+	view, err := t.establish(ctx, rest)
+	if err != nil {
+		return sample{}, err
+	}
+	victim := slices.DeleteFunc(view.Seats(), func(seat string) bool { return seat == view.Leader })[0]
+	g := goal{cluster: t.cluster, voters: members, witness: view.Leader, without: view.Members[victim].ID}
+	return g.time(ctx, func() error { return fault(ctx, victim) })
+}
+
+// agentMemory is that of the largest of the three agents.
+func (t trial) agentMemory(ctx context.Context) (sample, error) {
+	view, err := t.establish(ctx, idle)
+	if err != nil {
+		return sample{}, err
+	}
+	var s sample
+	for _, seat := range view.Seats() {
+		agent, err := t.cluster.Process(ctx, seat, rig.AgentProgram)
+		if err != nil {
+			return s, err
+		}
+		bytes, err := agent.RSS()
+		if err != nil {
+			return s, err
+		}
+		s.figure = max(s.figure, float64(bytes)/(1<<20))
+	}
+	return s, nil
+}
