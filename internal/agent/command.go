@@ -120,7 +120,7 @@ func (s *supervisor) obey(ctx context.Context, cmd member.Command) error {
 	}
 	s.Log.Info("order taken", "verb", cmd.Verb, "disk", cmd.Disk, "member", cmd.Member.ID)
 	s.last.Order = &cmd
-	s.peers.edit(func(m *disk.Memory) { m.Peers = slices.Clone(cmd.Members) })
+	s.peers.edit(func(m *disk.Memory) { m.Peers, m.PeersAt = slices.Clone(cmd.Members), 0 })
 	return s.reexamine(ctx)
 }
 
@@ -135,7 +135,8 @@ func (s *supervisor) setAside(ctx context.Context) error {
 	s.known = new(disk.Blank(s.Config, disk.NewID()))
 	_ = s.volume.WriteIdentity(*s.known)
 	s.last, s.inspection, s.barren = disk.Outcome{}, nil, false
-	if err := s.volume.PruneAside(); err != nil {
+	// The rebuilt member will be as large, and needs as much again to take in a snapshot.
+	if err := s.volume.PruneAside(2 * disk.Size(path)); err != nil {
 		s.Log.Warn("could not delete older data that was set aside", "error", err)
 	}
 	return s.reexamine(ctx)

@@ -182,6 +182,7 @@ func (s *supervisor) gather() disk.Facts {
 		Data:     s.inspection.data,
 		Err:      cmp.Or(identityErr, savedErr, strayErr, s.inspection.err),
 		Marks:    s.peers.gossip().Marks,
+		Tenant:   s.peers.snapshot().Tenant,
 		Last:     s.last,
 		Fresh:    disk.NewID(),
 	}

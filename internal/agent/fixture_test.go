@@ -156,25 +156,37 @@ func (c *cluster) roles() (leader, follower *pod) {
 // repair replaces p's member the way the operator does, through via's agent.
 func (c *cluster) repair(p, via *pod) {
 	c.t.Helper()
-	listed := func() (member.Member, member.List) {
-		list := via.await("a quorum", (*member.Report).Serving).Store.Members
-		m, _ := list.ByHost(p.Host)
-		return m, list
-	}
-	old, _ := listed()
+	old, _ := via.listing(p)
 	via.change(member.Remove, old)
 	p.tell(member.Command{Verb: member.SetAside})
 	if got := p.report().Disk.State; got != member.Empty {
 		c.t.Fatalf("after set-aside: got a disk that is %q, want Empty", got)
 	}
+	if c.join(p, via) == old.ID {
+		c.t.Errorf("member %s came back on an empty disk", old.ID)
+	}
+}
+
+// join makes a voter of an empty disk.
+func (c *cluster) join(p, via *pod) member.ID {
+	c.t.Helper()
 	via.change(member.AddLearner, member.Member{Host: p.Host, Learner: true})
-	learner, list := listed()
+	learner, list := via.listing(p)
 	p.tell(member.Command{Verb: member.Join, Member: learner, Members: list})
 	p.await("a learner", func(r *member.Report) bool { return r.Store != nil && r.Store.Position > 0 })
 	via.change(member.Promote, learner)
-	if got := p.await("a vote", (*member.Report).Serving); got.Store.Member == old.ID || got.Disk.Member != learner.ID {
+	if got := p.await("a vote", (*member.Report).Serving); got.Store.Member != learner.ID || got.Disk.Member != learner.ID {
 		c.t.Errorf("got member %s on a disk of %s, want %s", got.Store.Member, got.Disk.Member, learner.ID)
 	}
+	return learner.ID
+}
+
+// listing returns the member list, and its entry for another seat.
+func (p *pod) listing(of *pod) (member.Member, member.List) {
+	p.t.Helper()
+	list := p.await("a quorum", (*member.Report).Serving).Store.Members
+	m, _ := list.ByHost(of.Host)
+	return m, list
 }
 
 // pod is a seat, on which agents come and go.

@@ -3,7 +3,10 @@ package agent
 import (
 	"context"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -64,7 +67,7 @@ func (p *peers) gossip() member.Gossip {
 func (p *peers) hear(g member.Gossip) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.memory.Hear(g, p.self)
+	return p.memory.Hear(g, member.Member{ID: p.self, Host: p.host})
 }
 
 // others returns the last known members but this seat's.
@@ -102,14 +105,19 @@ func (p *peers) keepInTouch(ctx context.Context) {
 }
 
 // askAbout gets the marks of all reachable peers, and ends early once one of
-// them has a mark for the member in question.
-func (p *peers) askAbout(ctx context.Context, id member.ID) {
+// them has a mark for the member in question. It asks the seats as well, since
+// an old copy of a disk may know none of today's members.
+func (p *peers) askAbout(ctx context.Context, id member.ID, seats []string) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	var calls sync.WaitGroup
 	for _, peer := range p.others() {
+		seats = append(seats, peer.Host)
+	}
+	slices.Sort(seats)
+	for _, host := range slices.Compact(seats) {
 		calls.Go(func() {
-			if p.exchange(ctx, peer.Host)[id] > 0 {
+			if host != p.host && p.exchange(ctx, host)[id] > 0 {
 				time.AfterFunc(stragglerWait, cancel)
 			}
 		})
@@ -138,4 +146,10 @@ func (p *peers) heir(ctx context.Context, status *member.Status) (member.ID, boo
 	close(well)
 	id, ok := <-well
 	return id, ok
+}
+
+// readSeats returns the hosts in member.SeatsFile. Without it the disk's own list must do.
+func readSeats(dir string) []string {
+	text, _ := os.ReadFile(filepath.Join(dir, member.SeatsFile))
+	return strings.Fields(string(text))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -74,6 +75,37 @@ func TestOldCopyPutBack(t *testing.T) {
 	}
 	c.repair(p, other)
 	p.wantKeys(20)
+}
+
+// Such a copy knows of no peer to ask, and would elect itself.
+func TestACopyFromWhenItWasAlone(t *testing.T) {
+	c := newCluster(t, 3)
+	p, other := c.pods[0], c.pods[1]
+	must(t, os.WriteFile(filepath.Join(p.TLSDir, member.SeatsFile), []byte(other.Host+"\n"+p.Host+"\n"), 0o600))
+	for _, q := range c.pods {
+		q.start()
+		q.await("an empty disk", diskIs(member.Empty))
+	}
+	p.tell(member.Command{Verb: member.Found, Members: c.Members(1)})
+	p.write(5)
+	c.stop(p)
+	old := p.copyVolume()
+	p.start()
+	c.join(other, p)
+	c.join(c.pods[2], p)
+
+	for _, evidence := range []string{"went back in time", "has replaced"} {
+		// Stopping takes long enough for the marks to go round.
+		c.stop(p)
+		p.replaceVolume(old)
+		p.start()
+		got := p.await("a verdict", func(r *member.Report) bool { return r.Store != nil || r.Disk.State == member.Damaged })
+		if got.Store != nil || got.Restarts > 0 || !strings.Contains(got.Disk.Detail, evidence) {
+			t.Fatalf("got a store %+v on the disk %+v, want none because of %q", got.Store, got.Disk, evidence)
+		}
+		c.repair(p, other)
+		p.wantKeys(5)
+	}
 }
 
 func TestDamagedLog(t *testing.T) {

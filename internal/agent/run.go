@@ -27,9 +27,11 @@ const (
 type run struct {
 	store.Process
 	// order is what it was started under, or nil if it resumed.
-	order   *member.Command
-	trust   trust
-	started time.Time
+	order *member.Command
+	// resumedAt is where its log ended when it started.
+	resumedAt member.Position
+	trust     trust
+	started   time.Time
 
 	wake        chan struct{}
 	stopPolling func()

@@ -83,13 +83,14 @@ func (s *supervisor) loop(ctx context.Context) {
 // start runs the store on a disk that has just been judged InUse.
 func (s *supervisor) start(ctx context.Context) {
 	if s.verdict.Start.Mode == store.Resume {
-		s.peers.askAbout(ctx, s.known.Member)
+		s.peers.askAbout(ctx, s.known.Member, readSeats(s.TLSDir))
 		if !s.examine(ctx) || s.verdict.Start == nil {
 			return
 		}
 	}
 	how := *s.verdict.Start
 	r := &run{order: s.last.Order, trust: readTrust(s.TLSDir), seen: sighting{reached: s.inspection.data.Position}}
+	r.resumedAt = s.inspection.data.Position
 	if s.restarting {
 		s.board.update(func(report *member.Report) { report.Restarts++ })
 	}
@@ -146,11 +147,15 @@ func (s *supervisor) tend(ctx context.Context, r *run) {
 		return
 	}
 
-	marks := s.peers.gossip().Marks // before the sighting, which is never behind its own marks
+	memory := s.peers.snapshot() // before the sighting, which is never behind its own marks
 	seen := r.sighting()
 	s.keepIdentity(seen)
-	if evidence := disk.Behind(seen.reached, marks[s.known.Member]); evidence != "" {
-		s.Log.Warn("the store is behind its mark; ending it", "evidence", evidence)
+	evidence := disk.Behind(seen.reached, memory.Marks[s.known.Member])
+	if evidence == "" && r.order == nil {
+		evidence = memory.Tenant.Supplants(s.known.Member, r.resumedAt)
+	}
+	if evidence != "" {
+		s.Log.Warn("the store runs on data that is out of date; ending it", "evidence", evidence)
 		s.end(r, r.Kill)
 		s.last.Damage = evidence // it may have caught up since, but its votes are forgotten
 		return

@@ -76,4 +76,7 @@ func (m Marks) Merge(other Marks) bool {
 type Gossip struct {
 	Incarnation Incarnation `json:"incarnation"`
 	Marks       Marks       `json:"marks"`
+	// Members is the list that a quorum gave the sender at position At, if any has.
+	Members List     `json:"members,omitempty"`
+	At      Position `json:"at,omitempty"`
 }

@@ -45,6 +45,10 @@ const (
 	AdminKeyFile   = "admin.key"
 )
 
+// SeatsFile, also in TLSDir, has the host of each of the cluster's seats on a
+// line. It tells an agent whom to ask when its own disk may be out of date.
+const SeatsFile = "seats"
+
 // The common names that the agent CA signs.
 const (
 	// AgentName is also the DNS name that callers verify. Every agent of a

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -15,21 +14,19 @@ import (
 
 var authorities = []workload.Authority{workload.AgentCA, workload.PeerCA, workload.ClientCA}
 
-// readAuthorities finds each CA in its Secret or, if that has been deleted or
-// spoiled, in memory. A new CA would cut off every holder of the old one.
+// readAuthorities goes by memory before the Secrets, so that one which is deleted
+// or overwritten comes back. Another CA would cut off every holder of the old one.
 func (p *pass) readAuthorities() {
+	if p.record.Incarnation == "" {
+		clear(p.memory.cas) // a stale cache may have shown those of an earlier cluster
+	}
 	p.cas = workload.Authorities{Agent: p.knownCA(workload.AgentCA), Peer: p.knownCA(workload.PeerCA), Client: p.knownCA(workload.ClientCA)}
 }
 
 func (p *pass) knownCA(a workload.Authority) *pki.CA {
 	name := p.build.CAName(a)
-	known := p.memory.cas[name]
-	secret, ok := p.objects.secrets[name]
-	if !ok || known != nil && bytes.Equal(known.Pair().Cert, secret.Data[corev1.TLSCertKey]) {
-		return known
-	}
-	if ca, err := workload.ParseCASecret(secret); err == nil {
-		p.memory.cas[name] = ca
+	if secret, ok := p.objects.secrets[name]; ok && p.memory.cas[name] == nil {
+		p.memory.cas[name], _ = workload.ParseCASecret(secret) // syncAuthority reports the error
 	}
 	return p.memory.cas[name]
 }

@@ -80,7 +80,7 @@ func (p *pass) destroy(ctx context.Context) bool {
 		n, ours := p.build.SeatNumber(claim.Name)
 		switch {
 		case !ours:
-		case slices.ContainsFunc(p.record.Seats, func(s plan.SeatRecord) bool { return s.State == plan.Kept && s.Claim == string(claim.UID) }):
+		case slices.ContainsFunc(p.record.Seats, func(s plan.SeatRecord) bool { return s.Spares(string(claim.UID)) }):
 			// Without its labels, no later cluster takes it for its own.
 			claim = clone(claim)
 			for key := range p.build.Claim(n).Labels {

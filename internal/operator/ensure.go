@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/quorate-dev/quorate/internal/member"
@@ -37,23 +38,50 @@ func ensure[T client.Object](ctx context.Context, p *pass, on shelf[T], want T, 
 		}
 	}
 	have := on[name]
-	next := clone(have)
-	if !merge(next, want) {
+	next, possible := merged(p, have, want, merge)
+	if !possible {
 		// Orphaning keeps a StatefulSet's pod, which its successor adopts.
 		if err := p.remove(ctx, have, metav1.DeletePropagationOrphan); err != nil {
 			return err
 		}
 		return member.NotNow("%s %s is being replaced", kindOf(have), name)
 	}
+	key := kindOf(have) + " " + name
+	if same(next, have) || same(bare(next), p.memory.futile[key]) {
+		return nil
+	}
+	if err := update(ctx, p, on, next); err != nil {
+		return err
+	}
+	// What still differs is an admission webhook's doing, and asking again would not help.
+	delete(p.memory.futile, key)
+	if again, _ := merged(p, next, want, merge); !same(again, next) {
+		p.memory.futile[key] = bare(again)
+	}
+	return nil
+}
+
+func merged[T client.Object](p *pass, have, want T, merge merger[T]) (next T, possible bool) {
+	next = clone(have)
+	possible = merge(next, want)
 	mergeMeta(next, want)
 	if !terminating(have) {
 		p.setOwner(next, want)
 	}
-	// The semantic comparison is the one that counts, but is slow over a Secret's bytes.
-	if reflect.DeepEqual(next, have) || equality.Semantic.DeepEqual(next, have) {
-		return nil
-	}
-	return update(ctx, p, on, next)
+	return next, possible
+}
+
+// same tries a plain comparison first, since the semantic one is slow over a Secret's bytes.
+func same(a, b client.Object) bool {
+	return b != nil && (reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b))
+}
+
+// bare leaves out what differs between an object from the cache and one from a reply.
+func bare(object client.Object) client.Object {
+	object = clone(object)
+	object.SetManagedFields(nil)
+	object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	return object
 }
 
 func mergeMeta(have, want metav1.Object) {

@@ -1,13 +1,17 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/plan"
 	"github.com/quorate-dev/quorate/internal/workload"
 )
@@ -37,7 +41,7 @@ func (p *pass) readInputs(ctx context.Context) error {
 			p.obstacles = append(p.obstacles, plan.Why{Reason: SecretMissing, Detail: fmt.Sprintf(
 				"Secret %s, which spec.podTemplate names, does not exist; create it", name)})
 		}
-		if len(missing) == 0 {
+		if len(missing) == 0 && p.admitted(ctx, wanted) {
 			p.template = &wanted
 			return nil
 		}
@@ -50,6 +54,40 @@ func (p *pass) readInputs(ctx context.Context) error {
 		p.template = p.record.Template
 	}
 	return err
+}
+
+// admitted asks Kubernetes, and its admission policies, about a template that is new.
+func (p *pass) admitted(ctx context.Context, t workload.Template) bool {
+	if old := p.record.Template; old != nil && old.Revision("") == t.Revision("") {
+		return true
+	}
+	if !p.live && !p.cluster.ClusterSpec().Paused {
+		p.attempts++ // so that the live pass asks, once
+		return true
+	}
+	b := p.build
+	b.Incarnation = cmp.Or(b.Incarnation, "unnamed")
+	set, err := b.StatefulSet(0, t, 1)
+	if err == nil {
+		err = p.Writer.Try(ctx, set)
+	}
+	switch {
+	case err == nil, apierrors.IsAlreadyExists(err), strings.Contains(err.Error(), "exceeded quota"):
+		return true // those are checked after the template
+	case set == nil, apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err):
+		p.obstacles = append(p.obstacles, plan.Why{Reason: BadPodTemplate, Detail: "Kubernetes refuses the pods that the spec describes: " + err.Error()})
+	default:
+		p.setback(fmt.Errorf("try the new template: %w", err))
+	}
+	return false
+}
+
+// clientTLS is the mode of the template in use, which clients must follow.
+func (p *pass) clientTLS() member.ClientTLS {
+	if t := cmp.Or(p.template, p.record.Template); t != nil {
+		return t.ClientTLS
+	}
+	return member.ClientTLS(p.cluster.ClusterSpec().ClientTLS())
 }
 
 // findSecrets asks the API server, since the cache holds none of the user's Secrets.

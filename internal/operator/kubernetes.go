@@ -24,6 +24,10 @@ func (w apiWriter) Create(ctx context.Context, object client.Object) error {
 	return w.client.Create(ctx, object)
 }
 
+func (w apiWriter) Try(ctx context.Context, object client.Object) error {
+	return w.client.Create(ctx, object, client.DryRunAll)
+}
+
 func (w apiWriter) Update(ctx context.Context, object client.Object) error {
 	return w.client.Update(ctx, object)
 }

@@ -18,6 +18,8 @@ type memory struct {
 	cas map[string]*pki.CA
 	// zones are by node name.
 	zones map[string]string
+	// futile holds, by kind and name, an update that would change nothing.
+	futile map[string]client.Object
 	// held names the Secrets that were wanted when the others were last released.
 	held *[]string
 
@@ -35,6 +37,7 @@ func (r *Reconciler) memoryOf(cluster v1alpha1.Cluster) *memory {
 	m := &memory{
 		uid:       cluster.GetUID(),
 		cas:       map[string]*pki.CA{},
+		futile:    map[string]client.Object{},
 		zones:     map[string]string{},
 		continues: map[string]time.Time{},
 	}

@@ -50,6 +50,8 @@ type Reconciler struct {
 // existing object fail with a conflict if it is no longer the one that was read.
 type Writer interface {
 	Create(ctx context.Context, object client.Object) error
+	// Try is Create as a dry run.
+	Try(ctx context.Context, object client.Object) error
 	// Update, UpdateFinalizers and UpdateStatus compare the resource version.
 	Update(ctx context.Context, object client.Object) error
 	UpdateFinalizers(ctx context.Context, cluster v1alpha1.Cluster) error

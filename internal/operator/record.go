@@ -93,10 +93,8 @@ func (p *pass) writeRecord(ctx context.Context, next plan.Record) error {
 // addresses returns the cluster IP that each Service has, or last had.
 func (p *pass) addresses(of plan.Record) map[string]string {
 	names := []string{p.build.ClientName()}
-	for _, seat := range of.Seats {
-		if seat.State == plan.Active {
-			names = append(names, p.build.SeatName(seat.Number))
-		}
+	for _, n := range of.ActiveSeats() {
+		names = append(names, p.build.SeatName(n))
 	}
 	all := map[string]string{}
 	for _, name := range names {

@@ -59,7 +59,8 @@ func (p *pass) readSeats(ctx context.Context) error {
 		if pod, ok := p.objects.pods[p.build.PodName(n)]; ok {
 			seat.Pod = p.describePod(pod)
 		}
-		if err := p.findClaim(ctx, seat); err != nil {
+		var err error
+		if seat.Taken, err = p.findClaim(ctx, seat); err != nil {
 			return err
 		}
 		if claim, ok := p.objects.claims[seat.Name]; ok {
@@ -98,20 +99,22 @@ func (p *pass) agentPod(n int) (agents.Pod, bool) {
 // findClaim looks for a claim that lacks its labels, because a missing claim is
 // evidence against a member. It is ours if the record or the disk says so, which
 // also covers a volume that a person has put back under a claim of their own.
-func (p *pass) findClaim(ctx context.Context, seat plan.Seat) error {
-	if _, ok := p.objects.claims[seat.Name]; ok || !p.record.Founded || seat.Pod == nil && !p.live {
-		return nil
+// Otherwise it has taken the seat's name.
+func (p *pass) findClaim(ctx context.Context, seat plan.Seat) (taken bool, err error) {
+	if _, ok := p.objects.claims[seat.Name]; ok {
+		return false, nil
 	}
 	claim, found, err := lookUp[*corev1.PersistentVolumeClaim](ctx, p, p.cluster.GetNamespace(), seat.Name)
 	if !found {
-		return err
+		return false, err
 	}
 	recorded := slices.ContainsFunc(p.record.Members, func(m plan.MemberRecord) bool { return m.Claim == string(claim.UID) })
 	inUse := seat.Report != nil && seat.Report.Disk.State == member.InUse && seat.Report.Disk.Incarnation == p.record.Incarnation
-	if recorded || inUse || p.owns(claim) {
-		p.objects.claims[seat.Name] = claim
+	if !recorded && !inUse && !p.owns(claim) {
+		return true, nil
 	}
-	return nil
+	p.objects.claims[seat.Name] = claim
+	return false, nil
 }
 
 func (p *pass) describeClaim(claim *corev1.PersistentVolumeClaim) *plan.Claim {
@@ -132,6 +135,9 @@ func (p *pass) describePod(pod *corev1.Pod) *plan.Pod {
 		Since:       pod.CreationTimestamp.Time,
 		Scheduled:   pod.Spec.NodeName != "",
 		Terminating: terminating(pod),
+	}
+	if d.Incarnation != p.record.Incarnation {
+		d.Revision = "mislabelled" // no Service leads to it, whatever it runs
 	}
 	if ready, ok := podCondition(pod, corev1.PodReady); ok {
 		d.Ready, d.Since = ready.Status == corev1.ConditionTrue, ready.LastTransitionTime.Time

@@ -42,5 +42,8 @@ func mergeService(have, want *corev1.Service) bool {
 	have.Spec.Ports = ports
 	have.Spec.Selector = want.Spec.Selector
 	have.Spec.PublishNotReadyAddresses = want.Spec.PublishNotReadyAddresses
+	have.Spec.ExternalIPs = nil
+	have.Spec.SessionAffinity, have.Spec.SessionAffinityConfig = corev1.ServiceAffinityNone, nil
+	have.Spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyCluster)
 	return hasAddress(have)
 }

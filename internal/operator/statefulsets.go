@@ -49,6 +49,9 @@ func (p *pass) syncStatefulSet(ctx context.Context, seat *plan.Place) error {
 	digest := sha256.Sum256(text)
 	annotate(want, digestAnnotation, hex.EncodeToString(digest[:8]))
 	expectGeneration(want, 1)
+	if set, ok := p.objects.sets[want.Name]; ok && !edited(set) && *set.Spec.Replicas == replicas && !p.view.TakesTemplate(seat) {
+		annotate(want, digestAnnotation, set.Annotations[digestAnnotation]) // its turn has not come
+	}
 	if seat.Trouble != nil && seat.Trouble.Reason == plan.PodRefused {
 		annotate(want, nudgeAnnotation, p.now.Truncate(nudgePeriod).UTC().Format(time.RFC3339))
 	}

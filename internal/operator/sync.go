@@ -30,7 +30,7 @@ func (p *pass) sync(ctx context.Context) {
 	p.setback(p.syncService(ctx, client))
 	if canSign {
 		p.setback(p.syncSecret(ctx, p.build.ClientName(), func(existing *corev1.Secret) (*corev1.Secret, error) {
-			return p.build.ClientSecret(p.cas, existing, p.now)
+			return p.build.ClientSecret(p.clientTLS(), p.cas, existing, p.now)
 		}))
 	}
 	p.setback(ensure(ctx, p, p.objects.budgets, p.build.Budget(p.view.MinAvailable()), func(have, want *policyv1.PodDisruptionBudget) bool {
@@ -47,14 +47,16 @@ func (p *pass) syncSeat(ctx context.Context, seat *plan.Place, canSign bool) {
 	p.setback(p.syncClaim(ctx, seat))
 	if canSign {
 		p.setback(p.syncSecret(ctx, secret, func(existing *corev1.Secret) (*corev1.Secret, error) {
-			return p.build.SeatSecret(seat.Number, p.cas, existing, p.now)
+			return p.build.SeatSecret(seat.Number, p.record.ActiveSeats(), p.cas, existing, p.now)
 		}))
 	}
 	p.setback(p.syncService(ctx, p.build.SeatService(seat.Number)))
 
-	// Without the rest in place, a new pod could mount someone else's volume or Secret.
+	// Without the rest in place, a new pod could mount someone else's volume or
+	// Secret. Only a member's pod may look into a claim that was put in its seat.
 	_, exists := p.objects.sets[seat.Name]
-	if exists || p.objects.claims.usable(seat.Name) && p.objects.secrets.usable(secret) && p.objects.services.usable(seat.Name) {
+	hasVolume := p.objects.claims.usable(seat.Name) || seat.Taken && seat.Member != nil
+	if exists || hasVolume && p.objects.secrets.usable(secret) && p.objects.services.usable(seat.Name) {
 		p.setback(p.syncStatefulSet(ctx, seat))
 	}
 }

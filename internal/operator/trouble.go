@@ -56,6 +56,10 @@ func (p *pass) podlessTrouble(ctx context.Context, seat plan.Seat) *plan.Trouble
 	if p.now.Sub(since) < ordinaryStart {
 		return nil
 	}
+	// Kubernetes records no event for this.
+	if pod, found, _ := lookUp[*corev1.Pod](ctx, p, set.Namespace, p.build.PodName(seat.Number)); found && !p.owns(pod) {
+		return &plan.Trouble{Reason: NameConflict, Detail: p.conflict(pod).Detail, Since: since}
+	}
 	if warning, ok := p.latestWarning(ctx, set); ok {
 		return &plan.Trouble{Reason: plan.PodRefused, Detail: warning.Message, Since: since}
 	}

@@ -126,9 +126,7 @@ func (v *View) fault(p *Place) (Wait, bool) {
 		return Wait{Why: why(ForeignDisk, "%s: %s", p.Name, disk.Detail)}, true
 	case p.Report != nil && p.Report.Problem != nil:
 		problem := p.Report.Problem
-		// Any store may die once. Some causes do not go away by starting again.
-		stalled := p.Report.Restarts >= 3 && p.Pod != nil && !p.Pod.Ready && v.Now.Sub(p.Pod.Since) >= troubleGrace ||
-			problem.Cause == member.BadSettings || problem.Cause == member.VolumeFull || problem.Cause == member.VolumeUnreadable
+		stalled := v.keepsDying(p) || p.hasProblem(member.BadSettings, member.VolumeFull, member.VolumeUnreadable)
 		return Wait{Why: why(Reason(problem.Cause), "%s: %s", p.Name, problem.Detail), Stalled: stalled}, true
 	case p.Trouble != nil && (!p.Report.Serving() || p.Pod == nil || !p.Pod.Ready):
 		stalled := p.troubledBy(ImagePullFailed, CrashLoop) || v.Now.Sub(p.Trouble.Since) >= troubleGrace

@@ -42,6 +42,8 @@ type Seat struct {
 	Claim    *Claim
 	Workload *Workload
 	Pod      *Pod
+	// Taken means that someone else's claim has the seat's name. Claim is then nil.
+	Taken bool
 	// Trouble is what Kubernetes says keeps the seat's agent from running.
 	Trouble *Trouble
 	// Report is nil while the agent cannot be reached.

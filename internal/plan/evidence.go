@@ -19,6 +19,8 @@ func (m *Member) Loss() (Why, bool) {
 	}
 	seat, disk := m.Seat, m.Seat.disk()
 	switch {
+	case seat.Taken && !m.Well():
+		return why(DataLost, "%s: its volume claim was replaced", seat.Name), true
 	case seat.doomed() && !m.Well():
 		return why(DataLost, "%s: its volume claim was deleted", seat.Name), true
 	case disk.State == member.Empty && (m.Started || !m.Learner):
@@ -37,7 +39,7 @@ func (m *Member) Loss() (Why, bool) {
 
 // Leaving reports whether a seat is to be given up, so that another is needed.
 func (v *View) Leaving(p *Place) bool {
-	return p.Stranded || v.foreign(p) ||
+	return p.Stranded || p.Taken || v.foreign(p) ||
 		p.Claim != nil && !p.Claim.Deleted.IsZero() && v.Now.Sub(p.Claim.Deleted) >= deletionGrace
 }
 

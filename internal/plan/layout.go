@@ -6,7 +6,7 @@ package plan
 // NeedsClaim reports whether a seat should get a new, empty volume. A member
 // never does: until it has left the list, its own volume may yet be put back.
 func (v *View) NeedsClaim(p *Place) bool {
-	if !p.Active() || p.Claim != nil || v.Hibernating() {
+	if !p.Active() || p.Claim != nil || p.Taken || v.Hibernating() {
 		return false
 	}
 	return !v.Record.Founded || v.Quorum && p.Member == nil
@@ -30,6 +30,10 @@ func (v *View) MinAvailable() int {
 	voters := len(v.Voters()) + len(filter(v.learners(), (*Member).runs))
 	if voters == 0 {
 		voters = len(filter(v.Seats, (*Place).Active))
+	}
+	if v.Spec.Replicas >= 3 && voters > 1 {
+		// Two that are left of three did not ask for what so small a cluster costs.
+		return max(voters-1, majority(voters))
 	}
 	return max(0, voters-1)
 }

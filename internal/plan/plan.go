@@ -79,10 +79,11 @@ func hibernate(v *View) Step {
 	if !v.Hibernating() {
 		return nil
 	}
-	for _, s := range v.Seats {
-		if s.Pod != nil && s.Active() {
-			return Wait{Why: why(Hibernating, "%s: its pod has not stopped yet", s.Name), final: true}
-		}
+	if running := filter(v.Seats, func(p *Place) bool { return p.Active() && p.Pod != nil }); len(running) > 0 {
+		lost := filter(running, func(p *Place) bool { return p.troubledBy(NodeLost) })
+		wait := v.waitFor(Hibernating, "waiting for "+names(running)+" to stop", v.seatAilments(lost))
+		wait.final = true
+		return wait
 	}
 	return Settled{why(Hibernated, "no member runs; raise spec.replicas to wake them")}
 }

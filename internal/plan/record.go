@@ -55,7 +55,10 @@ type SeatRecord struct {
 	// Recreated counts the pods that were replaced since the member was last well.
 	Recreated int `json:"recreated,omitempty"`
 
-	// Claim is the UID of the volume claim that was retired or kept.
+	// Foreign marks an active seat on which someone else's data was last seen.
+	Foreign bool `json:"foreign,omitempty"`
+
+	// Claim is the UID of the volume claim that is foreign, retired or kept.
 	Claim string `json:"claim,omitempty"`
 	// Voters is how many voters must be well before a retired volume goes.
 	Voters int `json:"voters,omitempty"`
@@ -63,11 +66,27 @@ type SeatRecord struct {
 	Detail string `json:"detail,omitempty"`
 }
 
+// Spares reports whether a claim must outlive the seat, and even the cluster.
+func (e SeatRecord) Spares(claim string) bool {
+	return e.Claim == claim && (e.State == Kept || e.Foreign)
+}
+
 // MemberRecord is the record's entry for a member.
 type MemberRecord struct {
 	member.Member
 	// Claim is the UID of the volume claim on which its data was last seen.
 	Claim string `json:"claim,omitempty"`
+}
+
+// ActiveSeats returns the numbers of the seats that have, or are to get, a pod.
+func (r Record) ActiveSeats() []int {
+	var numbers []int
+	for _, e := range r.Seats {
+		if e.State == Active {
+			numbers = append(numbers, e.Number)
+		}
+	}
+	return numbers
 }
 
 // with returns a copy of r in which the given entries are added or replaced.

@@ -23,10 +23,10 @@ func removeLost(v *View) Step {
 // a new seat is ready to take over: until then it is the best hope there is.
 func removeStranded(v *View) Step {
 	wanted, _ := v.spares()
-	ready := len(filter(wanted, (*Place).blank)) + len(v.staying(v.learners()))
-	// Seats that stand in for members already removed are spoken for.
+	// Learners that stand in for members already removed are spoken for. A blank
+	// seat never is, since a store may take no learner while a voter is missing.
 	spokenFor := max(0, v.Spec.Replicas-len(v.Voters()))
-	if ready <= spokenFor {
+	if !slices.ContainsFunc(wanted, (*Place).blank) && len(v.staying(v.learners())) <= spokenFor {
 		return nil
 	}
 	return v.removeFirst(func(m *Member) (Why, bool) {

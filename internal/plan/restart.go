@@ -18,18 +18,13 @@ const (
 // updateDownMember gives the current template to a pod that serves nobody. It
 // needs no quorum, so that a fix applies to a cluster in any state.
 func updateDownMember(v *View) Step {
+	due := v.dueWhileDown()
 	for _, p := range v.Seats {
-		if !v.outdated(p) || !v.renewable(p) {
-			continue
-		}
 		switch {
+		case !v.outdated(p) || !v.renewable(p):
 		case p.Pod.Incarnation != v.Record.Incarnation && !v.Record.Founded:
 			return Restart{Why: why(Outdated, "%s: its pod belongs to an abandoned founding", p.Name), Seat: p}
-		case !v.down(p):
-		case p.status() != nil && v.revisionFails():
-			// This store runs, and may only lack its peers. Do not trade that
-			// for a template on which another does not even start.
-		default:
+		case slices.Contains(due, p):
 			return Restart{Why: why(Outdated, "%s: down; giving it the current template", p.Name), Seat: p}
 		}
 	}
@@ -53,46 +48,28 @@ func recreateCrashLooper(v *View) Step {
 	return nil
 }
 
-// roll restarts one outdated member of a cluster that is otherwise complete:
-// one whose pod is not ready first, the leader last. Its agent hands over.
+// roll restarts one outdated member that serves. Its agent hands over.
 func roll(v *View) Step {
-	outdated := filter(v.Members, func(m *Member) bool { return m.Seat != nil && v.outdated(m.Seat) })
-	if len(outdated) == 0 || !v.Quorum {
-		return nil
-	}
-	_, unproven := first(v.Seats, func(p *Place) bool {
-		return p.Active() && (p.Member == nil || p.doomed() || p.Pod == nil || !v.outdated(p) && !p.Pod.Ready)
-	})
-	if unproven || len(v.Members) != v.Spec.Replicas || len(v.learners()) > 0 {
-		return nil // a later rule says what is missing
-	}
-	slices.Reverse(outdated)
-	m, ok := first(outdated, func(m *Member) bool { return !m.Seat.Pod.Ready })
-	if !ok {
-		if m, ok = first(outdated, func(m *Member) bool { return m != v.Leader() }); !ok {
-			m = outdated[0]
-		}
-	}
-	switch {
-	case !m.Well():
-		return nil
-	case !v.renewable(m.Seat):
-		return Wait{Why: why(Outdated, "%s: its StatefulSet has not taken the new template yet", m.Name())}
+	switch m, ok := v.nextToRoll(); {
+	case !ok:
+		return nil // if there is one, a later rule says what is missing
 	case !v.mayRestart(m):
 		return v.refused("restart", m)
+	case !v.renewable(m.Seat):
+		return Wait{Why: why(Outdated, "%s: its StatefulSet has not taken the new template yet", m.Name())}
+	default:
+		return Restart{Why: why(Outdated, "%s: restarting it with the current template", m.Name()), Seat: m.Seat, Evict: true}
 	}
-	return Restart{Why: why(Outdated, "%s: restarting it with the current template", m.Name()), Seat: m.Seat, Evict: true}
 }
 
-func (v *View) outdated(p *Place) bool {
-	return p.Active() && p.Pod != nil && p.Pod.Revision != v.Spec.Revision
+// replaceable reports whether deleting the pod would bring another on the same volume.
+func (p *Place) replaceable() bool {
+	return p.Active() && p.Pod != nil && !p.Pod.Terminating && (!p.Pod.Scheduled || !p.doomed())
 }
 
-// renewable reports whether deleting the pod would bring a current one on the same volume.
+// renewable reports whether that one would run the current template.
 func (v *View) renewable(p *Place) bool {
-	holdsDoomedVolume := p.Pod != nil && p.Pod.Scheduled && p.doomed()
-	return p.Active() && p.Pod != nil && !p.Pod.Terminating && !holdsDoomedVolume &&
-		p.Workload != nil && p.Workload.Revision == v.Spec.Revision
+	return p.replaceable() && p.Workload != nil && p.Workload.Revision == v.Spec.Revision
 }
 
 // down reports whether a seat's pod is known to be no part of a working quorum.
@@ -100,26 +77,11 @@ func (v *View) down(p *Place) bool {
 	switch {
 	case p.Report.Serving(), p.troubledBy(NodeLost):
 		return false
+	case p.hasProblem(member.Unresponsive):
+		// A store that is too slow for its agent may still vote.
 	case p.Report != nil && p.Report.Problem != nil, p.Report == nil && !p.Pod.Running:
 		return true
-	case p.Pod.Serving:
-		return false
 	}
 	// A quorum that the members in sight cannot explain may rest on this one.
-	return !v.Quorum || v.healthyQuorum() || p.Member == nil
-}
-
-// revisionFails reports whether some pod has the current template and, for all
-// that is known because of it, no store.
-func (v *View) revisionFails() bool {
-	return slices.ContainsFunc(v.Seats, func(p *Place) bool {
-		switch {
-		case !p.Active() || v.outdated(p) || p.status() != nil:
-			return false
-		case p.Report != nil && p.Report.Problem != nil:
-			cause := p.Report.Problem.Cause
-			return cause == member.BadSettings || cause == member.Killed
-		}
-		return p.Claim != nil && p.troubledBy(ImagePullFailed, ContainerFailed, CrashLoop, Unschedulable, PodRefused)
-	})
+	return !p.Pod.Serving && (!v.Quorum || v.healthyQuorum() || p.Member == nil)
 }

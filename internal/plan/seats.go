@@ -23,14 +23,18 @@ func adoptSeats(v *View) Step {
 		}
 	}
 	for _, p := range v.Seats {
-		gone := p.Claim == nil && p.Pod == nil && p.Workload == nil
+		gone := p.Claim == nil && !p.Taken && p.Pod == nil && p.Workload == nil
+		entry := p.Entry
 		switch state := p.disk().State; {
 		case p.Entry.State == "":
 		case !p.Active() && (gone || !p.Dismissed()):
 			return Note{Why: why(Retiring, "%s: gone", p.Name), Action: "forget " + p.Name, Record: v.Record.without(p.Number), Routine: true}
-		case p.Entry.Unread && (state == member.Empty || state == member.InUse || state == member.Damaged):
-			entry := p.Entry
-			entry.Unread = false
+		case !p.Active():
+		case v.foreign(p) && p.Claim != nil && !entry.Spares(p.Claim.UID):
+			entry.Foreign, entry.Claim, entry.Detail = true, p.Claim.UID, p.disk().Detail
+			return Note{Why: why(ForeignDisk, "%s: %s", p.Name, entry.Detail), Action: "read " + p.Name, Record: v.Record.with(entry), Routine: true}
+		case (entry.Unread || entry.Foreign) && (state == member.Empty || state == member.InUse || state == member.Damaged):
+			entry.Unread, entry.Foreign, entry.Claim, entry.Detail = false, false, "", ""
 			return Note{Why: why(Remembering, "%s: its disk is ours", p.Name), Action: "read " + p.Name, Record: v.Record.with(entry), Routine: true}
 		}
 	}
@@ -141,8 +145,10 @@ func (v *View) retire(p *Place) Step {
 	}
 	unread := p.Entry.Unread && !p.doomed() && p.Claim.Bound
 	switch {
-	case v.foreign(p):
-		entry.State, entry.Detail = Kept, p.disk().Detail
+	case p.Taken:
+		entry.State, entry.Detail = Kept, "the volume claim of that name is not this cluster's"
+	case p.Claim != nil && p.Entry.Spares(p.Claim.UID):
+		entry.State, entry.Detail = Kept, p.Entry.Detail
 	case unread && (p.Stranded || p.disk().State == member.Unreadable):
 		entry.State, entry.Detail = Kept, "its volume could not be read"
 	case unread:

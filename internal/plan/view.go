@@ -52,7 +52,9 @@ func Look(c Cluster) *View {
 			p.Report = nil
 		}
 		v.Seats = append(v.Seats, p)
-		if status := p.status(); status != nil && len(status.Members) > 0 && betterInformed(status, v.Store) {
+	}
+	for _, p := range v.Seats {
+		if status := p.status(); status != nil && len(status.Members) > 0 && v.betterInformed(status, v.Store) {
 			v.Store = status
 		}
 	}
@@ -64,16 +66,26 @@ func Look(c Cluster) *View {
 	return v
 }
 
-func betterInformed(a, b *member.Status) bool {
+func (v *View) betterInformed(a, b *member.Status) bool {
 	switch {
 	case b == nil:
 		return true
 	case a.InQuorum != b.InQuorum:
 		return a.InQuorum
+	case v.backers(a) != v.backers(b):
+		return v.backers(a) > v.backers(b)
 	case a.Position != b.Position:
 		return a.Position > b.Position
 	}
 	return a.Member == a.Leader
+}
+
+// backers counts the members of a list that are in a quorum. An old copy of a
+// disk can be a quorum by itself, with any position, but nobody backs it.
+func (v *View) backers(of *member.Status) int {
+	return len(filter(v.Seats, func(p *Place) bool {
+		return of.InQuorum && p.status() != nil && p.status().InQuorum && slices.Contains(of.Members.Voters(), p.status().Member)
+	}))
 }
 
 func (v *View) seatMembers() {
@@ -154,6 +166,10 @@ func (p *Place) blank() bool { return p.present() && !p.doomed() && p.disk().Sta
 
 func (p *Place) troubledBy(reasons ...Reason) bool {
 	return p.Trouble != nil && slices.Contains(reasons, p.Trouble.Reason)
+}
+
+func (p *Place) hasProblem(causes ...member.Cause) bool {
+	return p.Report != nil && p.Report.Problem != nil && slices.Contains(causes, p.Report.Problem.Cause)
 }
 
 // Name is the member's seat, or for a stranger its identity and address.

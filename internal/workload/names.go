@@ -67,15 +67,6 @@ func (b Builder) PodName(n int) string { return b.SeatName(n) + "-0" }
 // store's member list keeps it for good.
 func (b Builder) Host(n int) string { return b.SeatName(n) + b.hostSuffix() }
 
-// SeatOfHost is the inverse of Host.
-func (b Builder) SeatOfHost(host string) (int, bool) {
-	name, ok := strings.CutSuffix(host, b.hostSuffix())
-	if !ok {
-		return 0, false
-	}
-	return b.SeatNumber(name)
-}
-
 // RecordName names the ConfigMap that holds the record.
 func (b Builder) RecordName() string { return b.Cluster.GetName() + "-state" }
 

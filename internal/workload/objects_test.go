@@ -121,17 +121,12 @@ func TestClaimFollowsTheSpec(t *testing.T) {
 
 func TestOnlyASeatsOwnNameGivesItsNumber(t *testing.T) {
 	b := builder(t, `{}`)
-	if n, ok := b.SeatOfHost(b.Host(12)); n != 12 || !ok {
-		t.Errorf("SeatOfHost(%s) = %d, %t, want 12, true", b.Host(12), n, ok)
+	if n, ok := b.SeatNumber(b.SeatName(12)); n != 12 || !ok {
+		t.Errorf("SeatNumber(%s) = %d, %t, want 12, true", b.SeatName(12), n, ok)
 	}
 	for _, name := range []string{"main", "1", "main-", "main-01", "main-+1", "main--1", "main-1-0", "main-client", "other-1"} {
 		if n, ok := b.SeatNumber(name); ok {
 			t.Errorf("SeatNumber(%s) = %d, want none", name, n)
-		}
-	}
-	for _, host := range []string{"main-1", "main-1.other.svc", "main-1.shop.svc.example"} {
-		if n, ok := b.SeatOfHost(host); ok {
-			t.Errorf("SeatOfHost(%s) = %d, want none", host, n)
 		}
 	}
 }

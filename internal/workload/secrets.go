@@ -72,14 +72,17 @@ func ParseCASecret(s *corev1.Secret) (*pki.CA, error) {
 	return ca, nil
 }
 
-// SeatSecret holds the files of member.TLSDir for seat n. It keeps the
+// SeatSecret holds the files of member.TLSDir for seat n of those given. It keeps the
 // certificates of existing, which may be nil, for as long as they are right.
 // Its annotations must be stored with its data, or the next call issues afresh.
-func (b Builder) SeatSecret(n int, cas Authorities, existing *corev1.Secret, now time.Time) (*corev1.Secret, error) {
+func (b Builder) SeatSecret(n int, seats []int, cas Authorities, existing *corev1.Secret, now time.Time) (*corev1.Secret, error) {
 	seat := b.SeatName(n)
 	meta := b.owned(b.seatMeta(n))
 	meta.Name = b.SeatSecretName(n)
 	secret := &corev1.Secret{ObjectMeta: meta, Type: corev1.SecretTypeOpaque, Data: map[string][]byte{}}
+	for _, other := range seats {
+		secret.Data[member.SeatsFile] = fmt.Appendln(secret.Data[member.SeatsFile], b.Host(other))
+	}
 	serverNames := slices.Concat(b.spellings(seat), b.spellings(b.ClientName()), []string{"localhost", "127.0.0.1", "::1"})
 	err := certify(secret, existing, now, []certificate{
 		{cas.Agent, member.AgentCAFile, member.AgentCertFile, member.AgentKeyFile,
@@ -102,9 +105,8 @@ func (b Builder) SeatSecret(n int, cas Authorities, existing *corev1.Secret, now
 
 // ClientSecret tells clients how to connect, per the Service Binding
 // specification. It treats existing as SeatSecret does.
-func (b Builder) ClientSecret(cas Authorities, existing *corev1.Secret, now time.Time) (*corev1.Secret, error) {
+func (b Builder) ClientSecret(mode member.ClientTLS, cas Authorities, existing *corev1.Secret, now time.Time) (*corev1.Secret, error) {
 	const caKey = "ca.crt"
-	mode := member.ClientTLS(b.Cluster.ClusterSpec().ClientTLS())
 	host, port := b.ClientName()+b.hostSuffix(), strconv.Itoa(int(b.offeredPort()))
 	uri, endpoints := b.Kind.Address(net.JoinHostPort(host, port), mode)
 	secret := &corev1.Secret{

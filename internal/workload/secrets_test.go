@@ -34,7 +34,7 @@ func authorities(t *testing.T) workload.Authorities {
 
 func seatSecret(t *testing.T, b workload.Builder, cas workload.Authorities, existing *corev1.Secret, now time.Time) *corev1.Secret {
 	t.Helper()
-	s, err := b.SeatSecret(1, cas, existing, now)
+	s, err := b.SeatSecret(1, []int{0, 1, 3}, cas, existing, now)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +43,7 @@ func seatSecret(t *testing.T, b workload.Builder, cas workload.Authorities, exis
 
 func clientSecret(t *testing.T, b workload.Builder, cas workload.Authorities, existing *corev1.Secret, now time.Time) *corev1.Secret {
 	t.Helper()
-	s, err := b.ClientSecret(cas, existing, now)
+	s, err := b.ClientSecret(member.ClientTLS(b.Cluster.ClusterSpec().ClientTLS()), cas, existing, now)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -209,10 +209,10 @@ func TestCAComesBackFromItsSecret(t *testing.T) {
 
 func TestMissingCAIsAnError(t *testing.T) {
 	b := builder(t, `{}`)
-	if _, err := b.SeatSecret(0, workload.Authorities{}, nil, noon); err == nil {
+	if _, err := b.SeatSecret(0, nil, workload.Authorities{}, nil, noon); err == nil {
 		t.Error("SeatSecret gave no error")
 	}
-	if _, err := b.ClientSecret(workload.Authorities{}, nil, noon); err == nil {
+	if _, err := b.ClientSecret(member.Mutual, workload.Authorities{}, nil, noon); err == nil {
 		t.Error("ClientSecret gave no error")
 	}
 }

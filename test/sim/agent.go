@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -47,13 +48,16 @@ type agent struct {
 	pod    *corev1.Pod
 	config member.Config
 	volume *volume
+	seats  []string
 
 	known  *disk.Identity
 	last   disk.Outcome
 	memory disk.Memory
 	// running is the data on which the store runs, or nil.
 	running *replica
-	report  member.Report
+	// slow means that the store votes, but does not answer the agent.
+	slow   bool
+	report member.Report
 }
 
 func (w *World) startAgent(pod *corev1.Pod) {
@@ -61,15 +65,18 @@ func (w *World) startAgent(pod *corev1.Pod) {
 	if !ok || w.volumes[claim.Spec.VolumeName] == nil {
 		return
 	}
+	var seats []string
 	for _, v := range pod.Spec.Volumes {
 		if v.Secret == nil {
 			continue
 		}
-		if _, ok := find[*corev1.Secret](w.api, v.Secret.SecretName); !ok {
+		secret, ok := find[*corev1.Secret](w.api, v.Secret.SecretName)
+		if !ok {
 			return
 		}
+		seats = strings.Fields(string(secret.Data[member.SeatsFile]))
 	}
-	a := &agent{w: w, pod: pod, volume: w.volumes[claim.Spec.VolumeName]}
+	a := &agent{w: w, pod: pod, seats: seats, volume: w.volumes[claim.Spec.VolumeName]}
 	if err := json.Unmarshal([]byte(pod.Spec.Containers[0].Env[0].Value), &a.config); err != nil {
 		w.violated = fmt.Errorf("pod %s has no configuration: %w", pod.Name, err)
 		return
@@ -96,7 +103,8 @@ func (a *agent) supervise() {
 		return
 	}
 	a.memory.Recall(a.volume.memory)
-	a.gossip()
+	a.examine()
+	a.gossip(a.seats)
 	if start := a.examine(); start != nil {
 		a.start(*start)
 	}
@@ -105,7 +113,7 @@ func (a *agent) supervise() {
 func (a *agent) examine() *store.Start {
 	facts := disk.Facts{
 		Config: a.config, Identity: a.volume.identity, Known: a.known, Data: a.volume.data.inspect(),
-		Marks: a.memory.Marks, Last: a.last, Fresh: member.DiskID(fmt.Sprint("disk-", a.w.next())),
+		Marks: a.memory.Marks, Tenant: a.memory.Tenant, Last: a.last, Fresh: member.DiskID(fmt.Sprint("disk-", a.w.next())),
 	}
 	if a.volume.unreadable {
 		facts.Identity, facts.Data, facts.Err = nil, store.Data{}, errors.New("input/output error")
@@ -170,19 +178,24 @@ func (a *agent) poll() {
 	if a.running == nil {
 		return
 	}
-	a.report.Store = a.w.status(a)
+	if a.slow {
+		a.report.Store, a.report.Problem = nil, &member.Problem{Cause: member.Unresponsive, Detail: "its store does not answer"}
+		return
+	}
+	a.report.Store, a.report.Problem = a.w.status(a), nil
 	a.memory.Observe(*a.report.Store)
-	a.gossip()
+	a.gossip(nil)
 	if a.running == a.volume.data {
 		a.volume.memory = disk.Memory{Incarnation: a.memory.Incarnation, Marks: maps.Clone(a.memory.Marks), Peers: a.memory.Peers}
 	}
 }
 
-func (a *agent) gossip() {
+// gossip speaks to the last known members, and to the hosts given.
+func (a *agent) gossip(also []string) {
 	for _, peer := range sorted(a.w.agents) {
-		if _, listed := a.memory.Peers.ByHost(peer.config.Host); listed && a.reaches(peer) {
-			peer.memory.Hear(a.memory.Gossip(), peer.report.Disk.Member)
-			a.memory.Hear(peer.memory.Gossip(), a.report.Disk.Member)
+		if _, listed := a.memory.Peers.ByHost(peer.config.Host); (listed || slices.Contains(also, peer.config.Host)) && a.reaches(peer) {
+			peer.memory.Hear(a.memory.Gossip(), member.Member{ID: peer.report.Disk.Member, Host: peer.config.Host})
+			a.memory.Hear(peer.memory.Gossip(), member.Member{ID: a.report.Disk.Member, Host: a.config.Host})
 		}
 	}
 }
@@ -205,7 +218,7 @@ func (a *agent) obey(command member.Command) error {
 	}
 	switch command.Verb {
 	case member.Found, member.Join:
-		a.last.Order, a.memory.Peers = &command, slices.Clone(command.Members)
+		a.last.Order, a.memory.Peers, a.memory.PeersAt = &command, slices.Clone(command.Members), 0
 	case member.SetAside:
 		a.w.checkGivingUp(a.volume, a.config.Seat)
 		a.stopStore()

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,6 +33,8 @@ type api struct {
 	version int
 	// refused is a kind of which no more may be created.
 	refused string
+	// meddles is a webhook that sets a field of every Service.
+	meddles bool
 }
 
 func newAPI(w *World) *api { return &api{w: w, objects: objects{}} }
@@ -120,7 +123,26 @@ func (a *api) drop(object client.Object) {
 	delete(a.objects[kindOf(object)], object.GetName())
 }
 
+// admit refuses a template whose image has "refused" in its name.
+func (a *api) admit(object client.Object) error {
+	switch o := object.(type) {
+	case *appsv1.StatefulSet:
+		if strings.Contains(o.Spec.Template.Spec.Containers[0].Image, "refused") {
+			return apierrors.NewForbidden(resourceOf(o), o.Name, errors.New("a policy denies the image"))
+		}
+	case *corev1.Service:
+		o.Spec.SessionAffinity, o.Spec.InternalTrafficPolicy = corev1.ServiceAffinityNone, new(corev1.ServiceInternalTrafficPolicyCluster)
+		if a.meddles {
+			o.Spec.Ports[0].AppProtocol = new("tcp")
+		}
+	}
+	return nil
+}
+
 func (a *api) create(object client.Object) error {
+	if err := a.admit(object); err != nil {
+		return err
+	}
 	if kindOf(object) == a.refused {
 		return apierrors.NewForbidden(resourceOf(object), object.GetName(), errors.New("exceeded quota"))
 	}
@@ -149,6 +171,9 @@ func (a *api) update(object client.Object) error {
 	}
 	if stored.GetResourceVersion() != object.GetResourceVersion() {
 		return apierrors.NewConflict(resourceOf(object), object.GetName(), errors.New("the object has been modified"))
+	}
+	if err := a.admit(object); err != nil {
+		return err
 	}
 	a.put(object)
 	return nil

@@ -15,6 +15,7 @@ import (
 type consensus struct {
 	leader *agent
 	term   int
+	added  int
 	// acknowledged is the log as of the last write that a client saw succeed.
 	acknowledged   []entry
 	acknowledgedBy member.Incarnation
@@ -232,7 +233,8 @@ func (w *World) reconfigure(command member.Command) error {
 	case command.Verb == member.AddLearner && len(w.votersAround(w.store.leader)) < len(list.Voters()):
 		return member.NotNow("not every voter is connected")
 	case command.Verb == member.AddLearner:
-		w.commit(replaced(list, member.Member{ID: member.ID(fmt.Sprint("m", w.next())), Host: command.Member.Host, Learner: true}))
+		w.store.added++
+		w.commit(replaced(list, member.Member{ID: member.ID(fmt.Sprint("m", w.store.added)), Host: command.Member.Host, Learner: true}))
 	case command.Verb == member.Remove:
 		w.commit(slices.DeleteFunc(slices.Clone(list), func(other member.Member) bool { return other.ID == m.ID }))
 	case at < 0:

@@ -61,6 +61,7 @@ func (w *World) keepPods() {
 			template := set.Spec.Template.DeepCopy()
 			template.Name, template.Namespace, template.OwnerReferences = set.Name+"-0", namespace, owners
 			_ = w.api.create(&corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec})
+		case ok && len(pod.Labels) == 0: // someone else's
 		case ok && len(pod.OwnerReferences) == 0:
 			edit(w.api, pod, func(p *corev1.Pod) { p.OwnerReferences = owners })
 		case ok && *set.Spec.Replicas == 0:
@@ -71,11 +72,11 @@ func (w *World) keepPods() {
 
 func (w *World) schedule() {
 	for _, pod := range all[*corev1.Pod](w.api) {
-		if pod.Spec.NodeName != "" {
+		if pod.Spec.NodeName == "" && terminating(pod) {
+			w.api.drop(pod)
 			continue
 		}
-		if terminating(pod) {
-			w.api.drop(pod)
+		if pod.Spec.NodeName != "" || len(pod.Labels) == 0 {
 			continue
 		}
 		node, obstacle := w.place(pod)

@@ -13,6 +13,7 @@ import (
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/internal/agent/disk"
 	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
 )
 
 var errNoTarget = errors.New("there is no such thing to strike")
@@ -75,6 +76,25 @@ var otherFaults = map[string]func(w *World, target string) error{
 	"create-secret": func(w *World, name string) error {
 		return w.api.create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}})
 	},
+	"create-claim": func(w *World, name string) error {
+		return w.api.create(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}})
+	},
+	"create-pod": func(w *World, name string) error {
+		return w.api.create(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}})
+	},
+	"unlabel-claim": func(w *World, seat string) error {
+		return change(w, seat, func(c *corev1.PersistentVolumeClaim) { c.Labels, c.UID = nil, c.UID+"-anew" })
+	},
+	"relabel-pod": func(w *World, seat string) error {
+		return change(w, seat+"-0", func(p *corev1.Pod) { p.Labels[v1alpha1.LabelIncarnation] = "edited" })
+	},
+	"slow-store": onAgent(func(a *agent) { a.slow = true }),
+	"kill-store": onAgent(func(a *agent) {
+		a.exit(store.Exit{Problem: member.Problem{Cause: member.Killed, Detail: "killed"}}, nil)
+		a.w.runOperator()
+	}),
+	"drain":          (*World).drain,
+	"webhook":        func(w *World, _ string) error { w.api.meddles = true; return nil },
 	"add-node":       func(w *World, name string) error { w.addNode(name); return nil },
 	"quota":          func(w *World, kind string) error { w.api.refused = kind; return nil },
 	"stop-operator":  func(w *World, _ string) error { w.operator.stopped, w.operator.loop = true, nil; return nil },
@@ -167,10 +187,34 @@ func (w *World) deleteCluster(string) error {
 	return nil
 }
 
-func (w *World) byHand(verb member.Verb, seat string) error {
-	a, ok := w.agents[seat+"-0"]
-	if !ok || a.running == nil {
+// drain evicts a pod as someone else would, and notes the answer among the steps.
+func (w *World) drain(seat string) error {
+	pod, ok := w.pod(seat)
+	if !ok {
 		return errNoTarget
 	}
-	return w.reconfigure(member.Command{Verb: verb, Member: member.Member{ID: a.running.member}})
+	answer := "allowed"
+	if w.evict(pod) != nil {
+		answer = "refused"
+	}
+	w.steps = append(w.steps, fmt.Sprintf("(a drain of %s is %s)", seat, answer))
+	return nil
+}
+
+func onAgent(strike func(*agent)) func(*World, string) error {
+	return func(w *World, seat string) error {
+		a, ok := w.agents[seat+"-0"]
+		if !ok || a.running == nil {
+			return errNoTarget
+		}
+		strike(a)
+		return nil
+	}
+}
+
+func (w *World) byHand(verb member.Verb, seat string) (refusal error) {
+	err := onAgent(func(a *agent) {
+		refusal = w.reconfigure(member.Command{Verb: verb, Member: member.Member{ID: a.running.member}})
+	})(w, seat)
+	return errors.Join(err, refusal)
 }

@@ -177,6 +177,8 @@ func (s seams) Create(_ context.Context, object client.Object) error {
 	return s.change(describe("create", object), func() error { return s.api.create(object) })
 }
 
+func (s seams) Try(_ context.Context, object client.Object) error { return s.api.admit(object) }
+
 func (s seams) Update(_ context.Context, object client.Object) error {
 	s.countIncarnations(object)
 	return s.change(describe("update", object), func() error { return s.api.update(object) })

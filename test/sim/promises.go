@@ -89,6 +89,8 @@ func (w *World) checkStart(a *agent) {
 	switch {
 	case r.damaged || r.foreign:
 		w.violate(3, "%s runs on damaged or foreign data", a.config.Seat)
+	case r.rolledBack && majority(r.last().members) == 1 && w.leads() && w.store.leader != a:
+		w.violate(3, "%s runs on an old copy that is a quorum by itself", a.config.Seat)
 	case known && first != r.lineage:
 		w.violate(3, "%s runs as member %s, whose disk was another", a.config.Seat, r.member)
 	}

@@ -23,6 +23,7 @@ const badFlag = "no-such-flag"
 //	wait DURATION         let time pass
 //	settle                let time pass until the operator changes nothing
 //	until STEP...         let time pass until a step that begins so is taken
+//	until-gone SEAT       let time pass until its agent has ended
 //	calm                  put right the faults that pass
 //
 // The other commands are the faults, each with the seats or nodes that it strikes.
@@ -58,6 +59,11 @@ func (w *World) command(verb string, args []string) error {
 		return err
 	case "settle":
 		w.settle()
+		return nil
+	case "until-gone":
+		for w.agents[strings.Join(args, "")+"-0"] != nil && w.violated == nil {
+			w.tick()
+		}
 		return nil
 	case "calm":
 		w.calm()
@@ -109,7 +115,7 @@ func setField(spec *v1alpha1.EtcdClusterSpec, key, value string) error {
 		return err
 	case "version":
 		spec.Version = value
-	case "image": // one with "missing" in its name cannot be pulled
+	case "image": // one with "missing" in its name cannot be pulled, and one with "refused" is not admitted
 		spec.Image = value
 	case "flag":
 		spec.Etcd.Flags = map[string]v1alpha1.FlagValue{value: "true"}

@@ -51,11 +51,12 @@ func (w *World) randomFault() string {
 	}
 	seat, node := pick(w, seats...), pick(w, slices.Sorted(maps.Keys(w.nodes))...)
 	choices := []string{
-		"delete-pod SEAT", "delete-pod SEAT", "crash-loop SEAT", "cut-off SEAT", "unreadable SEAT", "power-off NODE", "cordon NODE",
+		"delete-pod SEAT", "delete-pod SEAT", "crash-loop SEAT", "kill-store SEAT", "slow-store SEAT", "drain SEAT", "webhook",
+		"cut-off SEAT", "unreadable SEAT", "power-off NODE", "cordon NODE",
 		"delete-statefulset SEAT", "delete-service SEAT", "delete-record", "delete-status", "add-stranger elsewhere", "lead SEAT",
 		"quota PersistentVolumeClaim", "stop-operator", "start-operator\ndelete-cluster\napply", "copy SEAT", "copy SEAT",
 		"apply replicas=" + pick(w, "0", "1", "2", "3", "4", "5"), "apply replicas=" + pick(w, "1", "3", "5"),
-		"apply flag=" + pick(w, badFlag, "one", "another"), "apply image=" + pick(w, "", "missing:1", "other:1"),
+		"apply flag=" + pick(w, badFlag, "one", "another"), "apply image=" + pick(w, "", "missing:1", "refused:1", "other:1"),
 		"apply paused=" + pick(w, "true", "false"),
 		"calm", "calm", "calm", "calm", "calm", "calm",
 	}
@@ -81,6 +82,9 @@ func (w *World) calm() {
 	}
 	for _, v := range w.volumes {
 		v.unreadable, v.cutOff = false, false
+	}
+	for _, a := range w.agents {
+		a.slow = false
 	}
 	w.api.refused, w.operator.stopped = "", false
 }

@@ -24,7 +24,8 @@ type Facts struct {
 	// Err is any error in reading the above.
 	Err error
 
-	Marks member.Marks
+	Marks  member.Marks
+	Tenant Tenant
 	// Last is what is left of this agent's last order or last run of the store.
 	Last Outcome
 	// Fresh is the ID for a new disk, should this be one.
@@ -62,7 +63,8 @@ func Judge(f Facts) Verdict {
 
 	ours := id.Learn(f.Data.Member, f.Data.ClusterID)
 	mark := max(f.Marks[ours.Member], f.Last.Acknowledged)
-	if damage := cmp.Or(f.Data.Damage, f.Last.Damage, Behind(f.Data.Position, mark)); damage != "" {
+	replaced := f.Tenant.Supplants(ours.Member, f.Data.Position)
+	if damage := cmp.Or(f.Data.Damage, f.Last.Damage, Behind(f.Data.Position, mark), replaced); damage != "" {
 		return Verdict{Disk: ours.disk(member.Damaged, damage), Identity: &ours}
 	}
 	return Verdict{Disk: ours.disk(member.InUse, ""), Identity: &ours, Start: &store.Start{Mode: store.Resume}}

@@ -41,11 +41,14 @@ func (v Volume) SetAside(now time.Time) (string, error) {
 	return target, errors.Join(syncDir(root), syncDir(string(v)))
 }
 
-// PruneAside deletes all but the latest three directories that were set aside.
-func (v Volume) PruneAside() error {
+// PruneAside deletes all but the latest three directories that were set aside,
+// and all but the latest one if less than room is free.
+func (v Volume) PruneAside(room uint64) error {
 	times, err := v.asideTimes()
-	for _, t := range times[:max(0, len(times)-keptAside)] {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(v.path(SetAsideDir), t.Format(asideLayout))))
+	for i, t := range times {
+		if left := len(times) - i; left > keptAside || left > 1 && v.free() < room {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(v.path(SetAsideDir), t.Format(asideLayout))))
+		}
 	}
 	return err
 }

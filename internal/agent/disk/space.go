@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -32,15 +33,25 @@ func (v Volume) Full(words string) *member.Problem {
 		block := uint64(stat.Bsize)
 		detail += fmt.Sprintf(" (%s of %s)", size((stat.Blocks-stat.Bavail)*block), size(stat.Blocks*block))
 	}
-	detail += "; raise spec.storage.size"
-	if aside := v.asideSize(); aside > 0 {
+	detail += "; expand its claim"
+	if aside := Size(v.path(SetAsideDir)); aside > 0 {
 		detail += fmt.Sprintf(", or delete the %s under %s/", size(aside), SetAsideDir)
 	}
 	return &member.Problem{Cause: member.VolumeFull, Detail: detail + ": " + words}
 }
 
-func (v Volume) asideSize() (total uint64) {
-	_ = filepath.WalkDir(v.path(SetAsideDir), func(_ string, entry fs.DirEntry, err error) error {
+// free is as large as can be if it cannot be told, so that nothing is deleted on a guess.
+func (v Volume) free() uint64 {
+	var stat syscall.Statfs_t
+	if syscall.Statfs(string(v), &stat) != nil {
+		return math.MaxUint64
+	}
+	return stat.Bavail * uint64(stat.Bsize)
+}
+
+// Size adds up the files under a directory.
+func Size(dir string) (total uint64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			if info, err := entry.Info(); err == nil {
 				total += uint64(info.Size())

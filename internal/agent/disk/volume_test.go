@@ -151,7 +151,7 @@ func TestSetAsideKeepsTheLatestThree(t *testing.T) {
 		put(t, v, "data/log", strconv.Itoa(i))
 		_, err := v.SetAside(now.Add(-time.Duration(i) * time.Hour)) // a clock that runs backwards
 		must(t, err)
-		must(t, v.PruneAside())
+		must(t, v.PruneAside(0))
 	}
 	logs, err := filepath.Glob(v.path("set-aside/*/log"))
 	must(t, err)
@@ -173,7 +173,7 @@ func TestProblem(t *testing.T) {
 	v := Volume(t.TempDir())
 	put(t, v, "set-aside/x/log", string(make([]byte, 1536)))
 	got := v.Problem(&fs.PathError{Op: "write", Path: "log", Err: syscall.ENOSPC})
-	want := `^volume is full \([\d.]+[KMGT]i of [\d.]+[KMGT]i\); raise spec.storage.size, or delete the 1.5Ki under set-aside/: write log: no space`
+	want := `^volume is full \([\d.]+[KMGT]i of [\d.]+[KMGT]i\); expand its claim, or delete the 1.5Ki under set-aside/: write log: no space`
 	if got.Cause != member.VolumeFull || !regexp.MustCompile(want).MatchString(got.Detail) {
 		t.Errorf("got %+v, want VolumeFull matching %s", got, want)
 	}
@@ -193,4 +193,19 @@ func TestLock(t *testing.T) {
 	second, err := v.Lock()
 	must(t, err)
 	must(t, second.Close())
+}
+
+func TestOlderDataMakesRoomButTheLatestStays(t *testing.T) {
+	v := Volume(t.TempDir())
+	var latest string
+	for i := range 3 {
+		put(t, v, "data/log", strconv.Itoa(i))
+		var err error
+		latest, err = v.SetAside(time.Unix(int64(i), 0))
+		must(t, err)
+	}
+	must(t, v.PruneAside(1<<62))
+	if got, _ := filepath.Glob(v.path("set-aside/*")); !cmp.Equal(got, []string{latest}) {
+		t.Errorf("got %v, want only %s", got, latest)
+	}
 }
