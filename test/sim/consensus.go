@@ -235,6 +235,8 @@ func (w *World) reconfigure(command member.Command) error {
 	case command.Verb == member.AddLearner:
 		w.store.added++
 		w.commit(replaced(list, member.Member{ID: member.ID(fmt.Sprint("m", w.store.added)), Host: command.Member.Host, Learner: true}))
+	case command.Verb == member.Remove && !m.Learner && len(list.Voters()) == 1:
+		return member.NotNow("the last voter cannot be removed")
 	case command.Verb == member.Remove:
 		w.commit(slices.DeleteFunc(slices.Clone(list), func(other member.Member) bool { return other.ID == m.ID }))
 	case at < 0:
