@@ -27,15 +27,18 @@ func (c *cluster) runLocalOperator(environment ...string) (stop func()) {
 		log, err := env.RunLocal(ctx, rig.LocalOperator{Variant: image.Dev, Namespace: c.Namespace, Env: environment})
 		if ctx.Err() == nil {
 			c.t.Errorf("the operator ended by itself: %v", err)
+			c.abort()
 		}
 		return log
 	})
 }
 
-// runDyingOperator starts an operator again whenever it dies at a failpoint, and counts its deaths.
-func (c *cluster) runDyingOperator(failpoint, terms string) (deaths *atomic.Int64) {
+// runDyingOperator runs an operator that passes a failpoint so many times and
+// dies there the next. It starts it again each time, and counts its deaths.
+func (c *cluster) runDyingOperator(failpoint string, passes int) (deaths *atomic.Int64) {
 	deaths = new(atomic.Int64)
-	o := rig.LocalOperator{Variant: image.Failpoints, Namespace: c.Namespace, Env: []string{"GOFAIL_FAILPOINTS=" + failpoint + "=" + terms}}
+	setting := fmt.Sprintf("GOFAIL_FAILPOINTS=%s=%d*off->panic(%[1]q)", failpoint, passes)
+	o := rig.LocalOperator{Variant: image.Failpoints, Namespace: c.Namespace, Env: []string{setting}}
 	c.inBackground(func(ctx context.Context) (logs string) {
 		for {
 			log, err := env.RunLocal(ctx, o)
@@ -46,6 +49,7 @@ func (c *cluster) runDyingOperator(failpoint, terms string) (deaths *atomic.Int6
 			}
 			if !died {
 				c.t.Errorf("the operator ended, but not at %s: %v", failpoint, err)
+				c.abort()
 				return logs
 			}
 			deaths.Add(1)
@@ -63,7 +67,7 @@ func (c *cluster) inBackground(run func(context.Context) (log string)) (stop fun
 	stop = func() { cancel(); running.Wait() }
 	c.t.Cleanup(func() {
 		if stop(); c.t.Failed() {
-			c.t.Logf("the log of a local operator:\n%s", rig.Tail(log))
+			c.t.Logf("the log of a local operator:\n%s", rig.OperatorTail(log, c.Namespace))
 		}
 	})
 	return stop
@@ -75,14 +79,14 @@ func (c *cluster) inBackground(run func(context.Context) (log string)) (stop fun
 func TestOperatorKilledAtEveryChange(t *testing.T) {
 	must(t, env.LoadProduct(t.Context(), image.Failpoints))
 	stopOperator(t)
-	for failpoint, terms := range map[string]string{"beforeChange": "1*off->panic", "afterChange": "panic"} {
+	for failpoint, passes := range map[string]int{"beforeChange": 1, "afterChange": 0} {
 		t.Run(failpoint, func(t *testing.T) {
 			t.Parallel()
 			c := newCluster(t)
 			stop := c.runLocalOperator()
 			c.start()
 			stop()
-			deaths := c.runDyingOperator(failpoint, terms)
+			deaths := c.runDyingOperator(failpoint, passes)
 			// changes is the least that an operation could do with.
 			diedAt := func(changes int64) {
 				t.Helper()

@@ -32,8 +32,10 @@ const (
 // status that it has is held to the conditions' contract.
 type cluster struct {
 	*rig.Cluster
-	t       *testing.T
-	ctx     context.Context
+	t   *testing.T
+	ctx context.Context
+	// abort ends every wait, for a goroutine that has failed the test.
+	abort   func()
 	history *rig.History
 	writers []*rig.Writer
 	// view is what etcd said at the last verify.
@@ -59,7 +61,8 @@ func newNamespace(t *testing.T) string {
 
 // watchCluster returns a cluster that need not exist yet.
 func watchCluster(t *testing.T, namespace, name string) *cluster {
-	c := &cluster{Cluster: env.Cluster(namespace, name), t: t, ctx: t.Context()}
+	c := &cluster{Cluster: env.Cluster(namespace, name), t: t}
+	c.ctx, c.abort = context.WithCancel(t.Context())
 	c.history = c.Watch(c.ctx)
 	t.Cleanup(func() {
 		if err := c.history.CheckContract(); err != nil {

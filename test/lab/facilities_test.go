@@ -77,6 +77,9 @@ func (f fixture) testClients(t *testing.T) {
 		t.Errorf("RunInside got %q, %v; want web3", out.String(), err)
 	}
 
+	if err := f.RunInside(f.Command(t.Context(), "kubectl", "get", "nodes")); err != nil {
+		t.Errorf("kubectl inside the lab's network: %v", err)
+	}
 	listener, err := f.Listen()
 	must(t, err)
 	defer listener.Close()

@@ -174,7 +174,13 @@ func (l *Lab) Apply(ctx context.Context, namespace, manifests string) error {
 }
 
 // RunInside runs a command in the lab's network, where pod and Service IPs are reachable.
+// Kubeconfig does not work there, so a KUBECONFIG that names it is replaced.
 func (l *Lab) RunInside(cmd *exec.Cmd) error {
+	for i, variable := range cmd.Env {
+		if variable == "KUBECONFIG="+l.Kubeconfig() {
+			cmd.Env[i] = "KUBECONFIG=" + insideKubeconfig
+		}
+	}
 	if err := inNetwork(hub, cmd.Start); err != nil {
 		return err
 	}

@@ -2,8 +2,8 @@ package rig
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -56,7 +56,7 @@ func (c *Cluster) Dump(ctx context.Context) string {
 		c.operatorLogs(ctx) + c.rig.dumpNamespace(ctx, c.Namespace)
 }
 
-// operatorLogs keeps the lines about the cluster's namespace, from any release.
+// operatorLogs covers any release.
 func (c *Cluster) operatorLogs(ctx context.Context) string {
 	var pods corev1.PodList
 	if err := c.rig.Kube.List(ctx, &pods, client.MatchingLabels{componentLabel: "operator"}); err != nil {
@@ -65,8 +65,7 @@ func (c *Cluster) operatorLogs(ctx context.Context) string {
 	var dump strings.Builder
 	for _, pod := range pods.Items {
 		text, err := c.rig.Logs(ctx, pod.Namespace, pod.Name)
-		lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return !strings.Contains(line, c.Namespace) })
-		dump.WriteString(section("log of "+pod.Name, Tail(strings.Join(lines, "\n")), err))
+		dump.WriteString(section("log of "+pod.Name, OperatorTail(text, c.Namespace), err))
 	}
 	return dump.String()
 }
@@ -76,14 +75,14 @@ func (r *Rig) dumpNamespace(ctx context.Context, namespace string) string {
 	objects, err := r.Kubectl(ctx, "get", "--namespace", namespace, "pods,persistentvolumeclaims", "--output=wide")
 	dump.WriteString(section("objects", objects, err))
 	events, err := r.Kubectl(ctx, "events", "--namespace", namespace)
-	dump.WriteString(section("events", Tail(events), err))
+	dump.WriteString(section("events", tail(events), err))
 	var pods corev1.PodList
 	if err := r.Kube.List(ctx, &pods, client.InNamespace(namespace)); err != nil {
 		dump.WriteString(section("pods", "", err))
 	}
 	for _, pod := range pods.Items {
 		text, err := r.Logs(ctx, namespace, pod.Name)
-		dump.WriteString(section("log of "+pod.Name, Tail(text), err))
+		dump.WriteString(section("log of "+pod.Name, tail(text), err))
 	}
 	return dump.String()
 }
@@ -108,8 +107,23 @@ func section(title, text string, err error) string {
 	return fmt.Sprintf("--- %s\n%s\n", title, strings.TrimSpace(text))
 }
 
-// Tail cuts a log down to a size that can be read in an error.
-func Tail(text string) string {
+// OperatorTail keeps the gist of what an operator last logged about a namespace,
+// and whatever is not an entry at all, such as a panic.
+func OperatorTail(log, namespace string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(log) {
+		var entry struct{ Time, Msg, Namespace, Err, Error string }
+		if json.Unmarshal([]byte(line), &entry) != nil {
+			kept.WriteString(line)
+		} else if entry.Namespace == namespace {
+			fmt.Fprintln(&kept, entry.Time, entry.Msg, entry.Err+entry.Error)
+		}
+	}
+	return tail(kept.String())
+}
+
+// tail cuts a log down to a size that can be read in an error.
+func tail(text string) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	lines = lines[max(0, len(lines)-dumpedLines):]
 	for i, line := range lines {
