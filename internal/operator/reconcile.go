@@ -130,6 +130,7 @@ func (p *pass) finish(ctx context.Context) (reconcile.Result, error) {
 		p.step = p.stepIfResumed()
 	}
 	outcome := p.outcome()
+	p.warnOfOutage()
 	p.memory.endPass()
 	err := client.IgnoreNotFound(p.report(ctx, outcome))
 	if apierrors.IsConflict(err) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -148,9 +149,19 @@ func (p *pass) announceConditions(old, now []metav1.Condition) {
 			p.event(corev1.EventTypeNormal, c.Type, why)
 		case holds && c.Type == v1alpha1.ConditionStalled:
 			p.event(corev1.EventTypeWarning, c.Type, why)
-		case c.Type == v1alpha1.ConditionAvailable && was != nil && was.Status == metav1.ConditionTrue && why.Reason == plan.NoQuorum:
-			p.event(corev1.EventTypeWarning, "Unavailable", why)
 		}
+	}
+}
+
+// warnOfOutage makes one event of a lost quorum, once it has outlasted an election.
+func (p *pass) warnOfOutage() {
+	const election = 5 * time.Second
+	c := p.available()
+	if c.Reason != string(plan.NoQuorum) || p.memory.lasted("outage", p.now) < election {
+		return
+	}
+	if p.memory.lasted("warned of the outage", p.now) == 0 {
+		p.event(corev1.EventTypeWarning, "Unavailable", plan.Why{Reason: plan.NoQuorum, Detail: c.Message})
 	}
 }
 
