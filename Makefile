@@ -7,11 +7,17 @@ ARCHIVE := dist/quorate-image.tar
 LAB := bin/lab
 LAB_PACKAGES := ./test/lab $(addsuffix /...,$(wildcard ./test/e2e))
 LAB_TIMEOUT ?= 90m
+# The simulator takes one step at a time, so the race detector would only slow it.
+SIMULATIONS := ./internal/plan ./test/sim
+# These run real stores all over 127.0.0.0/8, which is local on Linux alone.
+ON_LOOPBACK := ./cmd/quorate-agent ./internal/agent ./internal/operator/agents ./internal/store/etcd
+LEFT_OUT := $(if $(filter linux,$(shell go env GOOS)),,$(ON_LOOPBACK))
+UNITS = $(filter-out $(SIMULATIONS) $(LEFT_OUT),$(patsubst $(shell go list -m)/%,./%,$(shell go list ./...)))
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help demo test check lint generate image deploy bench down
-.PHONY: vet verify-generated verify-tidy test-unit test-lab need-lab $(LAB)
+.PHONY: vet verify-generated verify-tidy test-unit left-out test-lab need-lab $(LAB)
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -21,8 +27,8 @@ demo: need-lab ## Start a local Kubernetes, destroy an etcd member's disk and wa
 
 test: lint vet verify-generated verify-tidy test-unit test-lab ## Run everything that CI runs; replaces a running lab
 
-check: lint ## Run the linters and the tests that need no lab
-	go test ./...
+check: lint left-out ## Run the linters and the tests that need no lab
+	go test $(UNITS) $(SIMULATIONS)
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint on all code
 	$(GOLANGCI_LINT) run ./...
@@ -57,8 +63,15 @@ verify-generated:
 verify-tidy:
 	go mod tidy -diff
 
-test-unit:
-	CGO_ENABLED=1 go test -race ./...
+test-unit: left-out
+	CGO_ENABLED=1 go test -race $(UNITS)
+	go test $(SIMULATIONS)
+
+left-out:
+ifneq ($(LEFT_OUT),)
+	@echo 'Left out the tests in $(LEFT_OUT): they need Linux.' >&2
+	@if [ "$$CI" = true ]; then echo 'With CI=true nothing may be left out.' >&2; exit 1; fi
+endif
 
 # One package at a time, because a machine has one lab.
 test-lab: $(LAB)

@@ -38,6 +38,21 @@ func TestFoundStopAllAndResume(t *testing.T) {
 	}
 }
 
+// After 100 entries etcd sends a newcomer a snapshot, with its own announcement in it.
+func TestJoinFromASnapshot(t *testing.T) {
+	c := newCluster(t, 2)
+	founder, newcomer := c.pods[0], c.pods[1]
+	founder.start()
+	newcomer.start()
+	founder.await("an empty disk", diskIs(member.Empty))
+	founder.tell(member.Command{Verb: member.Found, Members: c.Members(1)})
+	founder.write(300)
+
+	newcomer.await("an empty disk", diskIs(member.Empty))
+	c.join(newcomer, founder)
+	newcomer.wantKeys(300)
+}
+
 func TestBadFlagThenFixed(t *testing.T) {
 	c := newCluster(t, 1)
 	p := c.pods[0]

@@ -192,6 +192,12 @@ func (s *supervisor) end(r *run, stop func()) {
 func (s *supervisor) reap(r *run) {
 	r.stopPolling()
 	s.learn(r)
+	if r.Exit().Planned {
+		s.Log.Info("the driver has ended the store, to start it again")
+		s.unwatch(r, nil)
+		s.restarting = false
+		return
+	}
 	answered := r.sighting().answered
 	outcome := disk.Interpret(r.Exit(), r.order, answered)
 	if outcome.Problem.Cause == member.VolumeFull {

@@ -29,6 +29,16 @@ func TestAStoreThatDiesIsResumed(t *testing.T) {
 	s.wantStarts(t, store.Found, store.Resume)
 }
 
+func TestAnEndThatTheDriverPlannedIsNoRestart(t *testing.T) {
+	p, s := withServingPuppet(t)
+	s.die(store.Exit{Planned: true})
+	got := p.await("a new start", func(r *member.Report) bool { return len(s.get().starts) == 2 && r.Serving() })
+	if got.Restarts != 0 || got.Problem != nil {
+		t.Errorf("got %d restarts and the problem %+v, want neither", got.Restarts, got.Problem)
+	}
+	s.wantStarts(t, store.Found, store.Resume)
+}
+
 func TestAReportOfQuorumIsNeverStale(t *testing.T) {
 	p, s := withServingPuppet(t)
 	for want := member.Position(11); want < 30; want++ {

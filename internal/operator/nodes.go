@@ -20,19 +20,16 @@ import (
 
 // nodeTrouble says whether a pod's node is lost.
 func (p *pass) nodeTrouble(ctx context.Context, seat plan.Seat, pod *corev1.Pod) *plan.Trouble {
-	if seat.Report.Serving() || seat.Pod.Ready || p.now.Sub(seat.Pod.Since) < ordinaryStart {
-		return nil
-	}
 	lost := &plan.Trouble{Reason: plan.NodeLost, Detail: "node " + pod.Spec.NodeName + " is not ready", Since: seat.Pod.Since}
 	node, found, err := lookUp[*corev1.Node](ctx, p, "", pod.Spec.NodeName)
 	switch {
-	case apierrors.IsForbidden(err) && p.abandoned(pod):
+	case apierrors.IsForbidden(err) && !seat.Pod.Ready && p.abandoned(pod):
 		return lost
 	case err != nil:
 		return nil
 	case !found:
-		lost.Detail = "node " + pod.Spec.NodeName + " has been deleted"
-		return lost
+		lost.Detail, lost.Since = "node "+pod.Spec.NodeName+" has been deleted", p.memory.since("nodeless "+seat.Pod.UID, p.now)
+		return p.unlessPinned(ctx, seat, lost)
 	}
 	for _, c := range node.Status.Conditions {
 		if c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue {
@@ -49,6 +46,16 @@ func (p *pass) abandoned(pod *corev1.Pod) bool {
 	containers, _ := podCondition(pod, corev1.ContainersReady)
 	return containers.Status == corev1.ConditionTrue && len(pod.Spec.ReadinessGates) == 0 ||
 		terminating(pod) && p.now.Sub(pod.DeletionTimestamp.Time) > stallAfter
+}
+
+// unlessPinned returns t, or the graver trouble of a volume that can never be used again.
+func (p *pass) unlessPinned(ctx context.Context, seat plan.Seat, t *plan.Trouble) *plan.Trouble {
+	if claim, ok := p.objects.claims[seat.Name]; ok {
+		if node, ok := p.pinnedToDeletedNode(ctx, claim); ok {
+			t.Reason, t.Detail = plan.NodeDeleted, "its volume is on node "+node+", which has been deleted"
+		}
+	}
+	return t
 }
 
 // pinnedToDeletedNode reports whether a claim's volume can be used on one node

@@ -31,8 +31,19 @@ func (p *pass) trouble(ctx context.Context, seat plan.Seat, silence error) *plan
 	case !seat.Pod.Scheduled:
 		return p.schedulingTrouble(ctx, seat, pod)
 	}
-	if t := p.nodeTrouble(ctx, seat, pod); t != nil || seat.Pod.Terminating {
-		return t
+	// The pod of a deleted node stays Ready until it is collected, so silence counts too.
+	since := seat.Pod.Since
+	if seat.Report == nil && seat.Pod.Running {
+		since = p.memory.since("silent "+seat.Pod.UID, p.now)
+	}
+	lasting := p.now.Sub(since) >= ordinaryStart
+	if lasting && !seat.Report.Serving() {
+		if t := p.nodeTrouble(ctx, seat, pod); t != nil {
+			return t
+		}
+	}
+	if seat.Pod.Terminating {
+		return nil
 	}
 	if t := containerTrouble(pod, seat.Pod.Since); t != nil || seat.Report != nil {
 		return t
@@ -40,8 +51,7 @@ func (p *pass) trouble(ctx context.Context, seat plan.Seat, silence error) *plan
 	if !seat.Pod.Running {
 		return p.startTrouble(ctx, seat, pod)
 	}
-	since := p.memory.since("silent "+seat.Pod.UID, p.now)
-	if silence == nil || p.now.Sub(since) < ordinaryStart {
+	if silence == nil || !lasting {
 		return nil
 	}
 	return &plan.Trouble{Reason: plan.AgentUnreachable, Detail: "its agent does not answer: " + silence.Error(), Since: since}
@@ -84,10 +94,7 @@ func (p *pass) schedulingTrouble(ctx context.Context, seat plan.Seat, pod *corev
 	if t.Since.IsZero() {
 		t.Since = pod.CreationTimestamp.Time
 	}
-	if node, ok := p.pinnedToDeletedNode(ctx, claim); ok {
-		t.Reason, t.Detail = plan.NodeDeleted, "its volume is on node "+node+", which has been deleted"
-	}
-	return t
+	return p.unlessPinned(ctx, seat, t)
 }
 
 // containerTrouble reads the kubelet's word on the pod's containers, sidecars too.

@@ -140,6 +140,8 @@ func (v *View) progress(p *Place) (Reason, string) {
 	switch {
 	case p.Pod != nil && p.Pod.Terminating, p.Report != nil && p.Report.Stopping:
 		return Stopping, "its pod is stopping"
+	case p.Report == nil && p.Pod != nil && p.Pod.Ready:
+		return AgentUnreachable, "its agent does not answer"
 	case p.Report == nil:
 		return Starting, "its pod is starting"
 	case p.disk().State == member.Empty:

@@ -80,7 +80,7 @@ func hibernate(v *View) Step {
 		return nil
 	}
 	if running := filter(v.Seats, func(p *Place) bool { return p.Active() && p.Pod != nil }); len(running) > 0 {
-		lost := filter(running, func(p *Place) bool { return p.troubledBy(NodeLost) })
+		lost := filter(running, func(p *Place) bool { return p.troubledBy(NodeLost, NodeDeleted) })
 		wait := v.waitFor(Hibernating, "waiting for "+names(running)+" to stop", v.seatAilments(lost))
 		wait.final = true
 		return wait

@@ -99,6 +99,9 @@ type Process interface {
 type Exit struct {
 	// Problem quotes the store's last fatal line, or names the signal.
 	Problem member.Problem
+	// Planned means that the driver ended the store because starting it again is
+	// quicker than waiting for it. Nothing else is set then.
+	Planned bool
 	// Refused means that the store gave up by itself while starting, before
 	// it could have voted or acknowledged anything.
 	Refused bool

@@ -18,6 +18,8 @@ import (
 const (
 	members = 3
 	grown   = 5
+	// keys are enough that a newcomer is sent a snapshot, as in any cluster in use.
+	keys = 1000
 
 	dnsCache = 30 * time.Second
 	// rest outlasts the 5 s for which etcd wants its voters to have been
@@ -124,9 +126,12 @@ func (t trial) create(ctx context.Context) (sample, error) {
 	return goal{cluster: t.cluster, voters: members}.time(ctx, func() error { return t.cluster.Create(ctx) })
 }
 
-// establish creates a cluster of three, and leaves it alone for a while.
+// establish creates a cluster of three, writes to it, and leaves it alone for a while.
 func (t trial) establish(ctx context.Context, alone time.Duration) (rig.View, error) {
 	if _, err := t.create(ctx); err != nil {
+		return rig.View{}, err
+	}
+	if err := t.cluster.Fill(ctx, keys); err != nil {
 		return rig.View{}, err
 	}
 	select {

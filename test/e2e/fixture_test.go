@@ -68,7 +68,7 @@ func watchCluster(t *testing.T, namespace, name string) *cluster {
 		if err := c.history.CheckContract(); err != nil {
 			t.Errorf("%s broke the conditions' contract: %v", name, err)
 		}
-		if t.Failed() {
+		if t.Failed() || testing.Verbose() {
 			t.Logf("the Ready condition of %s/%s:\n%s", namespace, name, c.history)
 		}
 	})

@@ -35,7 +35,11 @@ func TestMain(m *testing.M) {
 
 // setUp also undoes whatever a killed run has done to the nodes and DNS.
 func setUp(ctx context.Context) (err error) {
-	if env, err = rig.Up(ctx, lab.Options{Nodes: 3}); err != nil {
+	options := lab.Options{Nodes: 3}
+	if _, err := lab.Attach(); err != nil {
+		options.Domain = "lab.test" // so that nothing can lean on cluster.local
+	}
+	if env, err = rig.Up(ctx, options); err != nil {
 		return err
 	}
 	if err := powerOnAll(ctx); err != nil {

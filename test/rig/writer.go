@@ -9,6 +9,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -73,6 +74,26 @@ func (w *Writer) session(ctx context.Context, c *Cluster, session int) error {
 		w.mu.Unlock()
 		time.Sleep(writePeriod)
 	}
+}
+
+// Fill writes n keys, each in a transaction of its own, through the first seat.
+func (c *Cluster) Fill(ctx context.Context, n int) error {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	etcd, err := c.MemberClient(ctx, c.Seat(0))
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	var puts errgroup.Group
+	puts.SetLimit(20)
+	for i := range n {
+		puts.Go(func() error {
+			_, err := etcd.Put(ctx, fmt.Sprint("fill/", i), rand.Text())
+			return err
+		})
+	}
+	return puts.Wait()
 }
 
 // Stop ends the writing. What was acknowledged can still be verified.

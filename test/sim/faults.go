@@ -54,6 +54,7 @@ var nodeFaults = map[string]func(*World, *node){
 	"delete-node": func(w *World, n *node) {
 		w.powerOff(n)
 		delete(w.nodes, n.name)
+		w.nodeDeleted = w.now
 		_ = remove[*corev1.Node](w, n.name)
 	},
 }

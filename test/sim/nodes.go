@@ -55,8 +55,9 @@ func (w *World) watchNodes() {
 	for _, pod := range all[*corev1.Pod](w.api) {
 		switch n, exists := w.nodes[pod.Spec.NodeName]; {
 		case pod.Spec.NodeName == "":
-		case !exists:
+		case !exists && w.now.Sub(w.nodeDeleted) >= nodeGrace:
 			w.api.drop(pod)
+		case !exists:
 		case n.lost:
 			edit(w.api, pod, func(p *corev1.Pod) { w.setCondition(p, corev1.PodReady, false, "") })
 			if w.now.Sub(n.offSince) >= nodeGrace+evictionWait {

@@ -37,9 +37,11 @@ type World struct {
 	// unruly makes caches lag, replies get lost and the operator die.
 	unruly bool
 
-	api     *api
-	nodes   map[string]*node
-	volumes map[string]*volume
+	api   *api
+	nodes map[string]*node
+	// nodeDeleted is when one last was. Its pods are collected a while later.
+	nodeDeleted time.Time
+	volumes     map[string]*volume
 	// agents are by the name of their pod.
 	agents   map[string]*agent
 	store    consensus

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/quorate-dev/quorate/internal/member"
@@ -93,7 +95,10 @@ func (l *link) answer(ctx context.Context, fresh bool) Answer {
 // checked makes an Answer. An error is cut down to its cause, which has no port
 // number in it and so reads the same from one attempt to the next.
 func (l *link) checked(report *member.Report, err error) Answer {
+	var failure net.Error
 	switch {
+	case errors.As(err, &failure) && failure.Timeout(), errors.Is(err, syscall.EHOSTUNREACH):
+		return Answer{Err: errSilent} // a dead node gives these by turns
 	case err != nil:
 		for errors.Unwrap(err) != nil {
 			err = errors.Unwrap(err)

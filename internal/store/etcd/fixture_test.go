@@ -162,7 +162,7 @@ func (n *node) start(start store.Start) {
 
 func (n *node) resume() { n.t.Helper(); n.start(store.Start{Mode: store.Resume}) }
 
-// join starts again whenever etcd refuses, as the agent does.
+// join starts again whenever etcd refuses or the driver ends it, as the agent does.
 func (n *node) join(start store.Start) member.Status {
 	n.t.Helper()
 	n.start(start)
@@ -171,12 +171,26 @@ func (n *node) join(start store.Start) member.Status {
 		if n.ended() && n.Exit().Refused {
 			n.start(start)
 		}
+		n.resumeIfPlanned()
 		if s, err = n.Status(n.t.Context()); err == nil && s.Leader == "" {
 			err = errors.New("the learner has no leader")
 		}
 		return err
 	})
 	return s
+}
+
+// resumeIfPlanned reports whether the process has ended for any other reason.
+func (n *node) resumeIfPlanned() (failed bool) {
+	n.t.Helper()
+	if !n.ended() {
+		return false
+	}
+	if !n.Exit().Planned {
+		return true
+	}
+	n.resume()
+	return false
 }
 
 func (n *node) ended() bool {
@@ -192,7 +206,7 @@ func (n *node) await(what string, ok func(member.Status) bool) member.Status {
 	n.t.Helper()
 	var s member.Status
 	eventually(n.t, func() (err error) {
-		if n.ended() {
+		if n.resumeIfPlanned() {
 			n.t.Fatalf("%s ended with %+v; want %s", n.driver.Seat, n.Exit(), what)
 		}
 		if s, err = n.Status(n.t.Context()); err != nil || !ok(s) {

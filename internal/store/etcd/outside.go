@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -46,10 +47,25 @@ func (p *process) statusFromOutside(ctx context.Context) (member.Status, error) 
 func (p *process) statusBeforeServing(ctx context.Context) (member.Status, error) {
 	s, err := p.statusFromOutside(ctx)
 	if p.mode == store.Join {
+		if self, _ := s.Members.ByID(s.Member); self.Started {
+			p.cutShort()
+		}
 		// Until it has caught up, a learner takes everyone for a voter, itself too.
 		s.Learner, s.Members = true, nil
 	}
 	return s, err
+}
+
+// cutShort ends a learner that has missed its own announcement. etcd serves once
+// it has applied the entry that says it has started. If that entry reaches it
+// inside a snapshot, it waits 7 s before it announces itself again.
+func (p *process) cutShort() {
+	const ordinaryDelay = 150 * time.Millisecond
+	p.heardOf.CompareAndSwap(nil, new(time.Now()))
+	if time.Since(*p.heardOf.Load()) >= ordinaryDelay {
+		p.planned.Store(true)
+		p.child.Kill()
+	}
 }
 
 // lockedOut recognises that a user has turned on authentication, and that our

@@ -25,6 +25,9 @@ type process struct {
 
 	// answered is set once etcd has given a status, and inQuorum is the last one's.
 	answered, inQuorum atomic.Bool
+	// heardOf is when a learner that does not serve first listed itself as started.
+	heardOf atomic.Pointer[time.Time]
+	planned atomic.Bool
 }
 
 func newProcess(d *driver, mode store.Mode, running *child.Process, words *lastWords) *process {
@@ -52,6 +55,9 @@ func (p *process) Kill()                 { p.child.Kill() }
 func (p *process) Done() <-chan struct{} { return p.child.Done() }
 
 func (p *process) Exit() store.Exit {
+	if p.planned.Load() {
+		return store.Exit{Planned: true}
+	}
 	exit := p.words.explain(p.child.Exit())
 	exit.Refused = exit.Refused && !p.answered.Load()
 	return exit

@@ -23,7 +23,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := root().ExecuteContext(ctx)
 	stop()
-	if code := exitCode(0); errors.As(err, &code) {
+	if code := exitCodeError(0); errors.As(err, &code) {
 		os.Exit(int(code))
 	}
 	if err != nil {
@@ -32,10 +32,10 @@ func main() {
 	}
 }
 
-// exitCode is the failure of a program that has already explained itself.
-type exitCode int
+// exitCodeError is the failure of a program that has already explained itself.
+type exitCodeError int
 
-func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+func (c exitCodeError) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func root() *cobra.Command {
 	cmd := &cobra.Command{Use: "lab", Short: "A real Kubernetes on this machine, for tests", SilenceUsage: true, SilenceErrors: true}
@@ -175,7 +175,7 @@ func foreground(cmd *exec.Cmd, run func(*exec.Cmd) error) error {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err := run(cmd)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return exitCode(max(exit.ExitCode(), 1))
+		return exitCodeError(max(exit.ExitCode(), 1))
 	}
 	return err
 }
