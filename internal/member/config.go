@@ -45,7 +45,7 @@ const (
 	AdminKeyFile   = "admin.key"
 )
 
-// SeatsFile, also in TLSDir, has the host of each of the cluster's seats on a
+// SeatsFile is in TLSDir too, and has the host of each of the seats on a
 // line. It tells an agent whom to ask when its own disk may be out of date.
 const SeatsFile = "seats"
 
