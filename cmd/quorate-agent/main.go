@@ -47,9 +47,10 @@ func run(args []string) (err error) {
 	defer stop()
 
 	opts := agent.Options{
-		NewStore: newStore,
-		Log:      slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent"),
-		StoreLog: os.Stderr,
+		ScratchDir: member.ScratchDir,
+		NewStore:   newStore,
+		Log:        slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent"),
+		StoreLog:   os.Stderr,
 	}
 	flags := flag.NewFlagSet("run", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)

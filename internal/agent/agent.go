@@ -29,9 +29,10 @@ import (
 // Options are what an agent is made from.
 type Options struct {
 	Config member.Config
-	// VolumeDir and TLSDir are, in a pod, those that package member names.
-	VolumeDir string
-	TLSDir    string
+	// The directories are, in a pod, those that package member names.
+	VolumeDir  string
+	TLSDir     string
+	ScratchDir string
 	// ListenIP is the address to listen on. Empty means all, as in a pod.
 	ListenIP string
 	// NewStore makes the driver. Its error is reported as BadSettings.

@@ -111,7 +111,8 @@ func (s *supervisor) publish(d member.Disk, problem *member.Problem) {
 func (s *supervisor) prepare() bool {
 	if s.driver == nil {
 		driver, err := s.NewStore(store.Options{
-			Config: s.Config, DataDir: s.volume.DataDir(), TLSDir: s.TLSDir, ListenIP: s.ListenIP, Log: s.StoreLog,
+			Config: s.Config, DataDir: s.volume.DataDir(), TLSDir: s.TLSDir, ScratchDir: s.ScratchDir,
+			ListenIP: s.ListenIP, Log: s.StoreLog,
 		})
 		if err != nil {
 			s.publish(member.Disk{}, &member.Problem{Cause: member.BadSettings, Detail: err.Error()})

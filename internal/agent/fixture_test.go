@@ -206,7 +206,7 @@ func (p *pod) path(name string) string { return filepath.Join(p.volume(), name) 
 
 func (p *pod) start() {
 	opts := agent.Options{
-		Config: p.Config, VolumeDir: p.volume(), TLSDir: p.TLSDir, ListenIP: p.ListenIP,
+		Config: p.Config, VolumeDir: p.volume(), TLSDir: p.TLSDir, ScratchDir: p.ScratchDir, ListenIP: p.ListenIP,
 		NewStore: p.newStore, Log: slog.New(slog.NewTextHandler(&p.log, nil)), StoreLog: p.Log,
 	}
 	ctx, cancel := context.WithCancel(context.Background())

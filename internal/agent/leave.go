@@ -60,7 +60,7 @@ func (s *supervisor) handOver(ctx context.Context, r *run, limit time.Duration) 
 		return
 	}
 	report, err := s.Report(ctx)
-	if err != nil || report.Store == nil || report.Store.Leader != report.Store.Member {
+	if err != nil || report.Store == nil || report.Store.Leader != report.Store.Member || report.Store.NoHandOver {
 		return
 	}
 	heir, ok := s.peers.heir(ctx, report.Store)

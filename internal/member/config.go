@@ -12,6 +12,8 @@ const (
 	DataDir = "data"
 	// TLSDir holds the seat's certificates, under the names below.
 	TLSDir = "/etc/quorate/tls"
+	// ScratchDir is writable, and lasts no longer than the pod.
+	ScratchDir = "/tmp"
 
 	// AgentPort serves the member protocol over mutual TLS.
 	AgentPort = 7420

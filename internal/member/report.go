@@ -57,9 +57,13 @@ type Status struct {
 	// ClusterID is the store's own name for the cluster, if it has one.
 	ClusterID string `json:"clusterID,omitempty"`
 	Version   string `json:"version"`
-	// Leader is empty while the member knows of none.
+	// Leader is empty while the member knows of none. A leader always names
+	// itself, but not every store tells its followers.
 	Leader  ID   `json:"leader,omitempty"`
 	Learner bool `json:"learner,omitempty"`
+	// NoHandOver means that the store cannot pass leadership on. Its leader is
+	// removed or stopped like any member, and the rest choose another.
+	NoHandOver bool `json:"noHandOver,omitempty"`
 
 	// InQuorum means that the member votes, that a quorum has just answered
 	// it, and that it had applied all that this quorum had committed.

@@ -83,12 +83,12 @@ func (v *View) removeFirst(evidence func(*Member) (Why, bool)) Step {
 	return refused
 }
 
-// remove takes m off the list if the guard allows. A leader hands over first.
+// remove takes m off the list if the guard allows. A leader hands over first, if it can.
 func (v *View) remove(m *Member, reason Why) Step {
 	if !v.mayRemove(m) {
 		return v.refused("remove", m)
 	}
-	if m != v.Leader() || m.Seat == nil || m.Seat.status() == nil || m.Seat.status().Member != m.ID {
+	if m != v.Leader() || m.Seat == nil || m.Seat.status() == nil || m.Seat.status().Member != m.ID || m.Seat.status().NoHandOver {
 		return v.tellQuorum(member.Remove, m.Member, m.Name(), reason)
 	}
 	heirs := filter(v.Members, func(heir *Member) bool { return heir != m && heir.Well() })

@@ -128,7 +128,13 @@ func (v *View) Leader() *Member {
 	if !v.Quorum {
 		return nil
 	}
-	leader, _ := first(v.Members, func(m *Member) bool { return m.ID == v.Store.Leader })
+	leader, _ := first(v.Members, func(m *Member) bool {
+		if v.Store.Leader != "" {
+			return m.ID == v.Store.Leader
+		}
+		// Only the leader knows. It is named even while it stops.
+		return m.Seat != nil && m.Seat.status() != nil && m.Seat.status().InQuorum && m.Seat.status().Leader == m.ID
+	})
 	return leader
 }
 

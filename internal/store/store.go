@@ -16,6 +16,8 @@ type Options struct {
 	DataDir string
 	// TLSDir holds the files that package member names.
 	TLSDir string
+	// ScratchDir is for files that must not be on the volume, such as keys.
+	ScratchDir string
 	// ListenIP is the address to listen on. Empty means all, as in a pod.
 	ListenIP string
 	// Log receives the store's output.
@@ -82,7 +84,8 @@ type Process interface {
 	AddLearner(ctx context.Context, host string) error
 	Promote(ctx context.Context, id member.ID) error
 	Remove(ctx context.Context, id member.ID) error
-	// HandOver passes leadership to a voter. It does nothing on a follower.
+	// HandOver passes leadership to a voter. It does nothing on a follower. If the
+	// Status says NoHandOver, it fails with errors.ErrUnsupported.
 	HandOver(ctx context.Context, to member.ID) error
 
 	// Stop asks the store to end, kills it if it lingers, and waits for it.

@@ -138,7 +138,7 @@ func storeMounts() []corev1.VolumeMount {
 		{Name: dataVolume, MountPath: member.VolumeDir},
 		{Name: tlsVolume, MountPath: member.TLSDir, ReadOnly: true},
 		{Name: agentVolume, MountPath: agentDir, ReadOnly: true},
-		{Name: tmpVolume, MountPath: "/tmp"},
+		{Name: tmpVolume, MountPath: member.ScratchDir},
 	}
 }
 

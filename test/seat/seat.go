@@ -90,11 +90,12 @@ func (c *Cluster) Members(n int) member.List {
 func (c *Cluster) Seat(n int) store.Options {
 	c.t.Helper()
 	o := store.Options{
-		Config:   c.Config,
-		DataDir:  filepath.Join(c.t.TempDir(), member.DataDir),
-		TLSDir:   c.t.TempDir(),
-		ListenIP: c.Host(n),
-		Log:      io.Discard,
+		Config:     c.Config,
+		DataDir:    filepath.Join(c.t.TempDir(), member.DataDir),
+		TLSDir:     c.t.TempDir(),
+		ScratchDir: c.t.TempDir(),
+		ListenIP:   c.Host(n),
+		Log:        io.Discard,
 	}
 	o.Seat, o.Host = fmt.Sprint("main-", n), c.Host(n)
 	c.Certify(o)
