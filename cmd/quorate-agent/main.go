@@ -20,7 +20,9 @@ import (
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/store"
 	"github.com/quorate-dev/quorate/internal/store/etcd"
-	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
+	etcdsettings "github.com/quorate-dev/quorate/internal/store/etcd/settings"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper"
+	zookeepersettings "github.com/quorate-dev/quorate/internal/store/zookeeper/settings"
 )
 
 const usage = "usage: quorate-agent install DEST | run [-volume DIR] [-tls DIR] [-listen IP]"
@@ -72,8 +74,11 @@ func run(args []string) (err error) {
 }
 
 func newStore(opts store.Options) (store.Store, error) {
-	if opts.Store == settings.Name {
+	switch opts.Store {
+	case etcdsettings.Name:
 		return etcd.New(opts)
+	case zookeepersettings.Name:
+		return zookeeper.New(opts)
 	}
 	return nil, fmt.Errorf("this agent has no driver for the store %q", opts.Store)
 }

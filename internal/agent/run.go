@@ -86,6 +86,9 @@ func (a *agent) unwatch(r *run, problem *member.Problem) {
 // nextPoll asks for a poll that begins after this call, and returns a channel
 // that is closed once its result is on the board. Callers share polls.
 func (r *run) nextPoll() <-chan struct{} {
+	if doubter, ok := r.Process.(store.Doubter); ok {
+		doubter.Doubt()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	select {

@@ -98,6 +98,13 @@ type Process interface {
 	Exit() Exit
 }
 
+// Doubter is a Process whose Status may believe in a quorum for a few seconds after
+// it has gone, because proving one at every poll would fill its log.
+type Doubter interface {
+	// Doubt makes the next Status rest on proof.
+	Doubt()
+}
+
 // Exit is the reason that a store's process ended.
 type Exit struct {
 	// Problem quotes the store's last fatal line, or names the signal.

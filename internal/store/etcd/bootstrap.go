@@ -29,7 +29,7 @@ func (d *driver) prepare(ctx context.Context, start store.Start) ([]string, erro
 		return d.resume()
 	}
 	for _, m := range start.Members {
-		if err := checkHost(m.Host); err != nil {
+		if err := store.CheckHost(m.Host); err != nil {
 			return nil, err
 		}
 	}

@@ -2,12 +2,7 @@ package etcd
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -27,28 +22,6 @@ var (
 	errNotServing = errors.New("etcd does not serve clients yet")
 	errEnded      = errors.New("etcd has ended")
 )
-
-// tlsConfig reads the authority now and our own certificate at each handshake, so
-// that renewals need no restart.
-func (d *driver) tlsConfig(serverName, caFile, certFile, keyFile string) (*tls.Config, error) {
-	ca, err := os.ReadFile(filepath.Join(d.TLSDir, caFile))
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(ca) {
-		return nil, fmt.Errorf("%s holds no certificate", filepath.Join(d.TLSDir, caFile))
-	}
-	return &tls.Config{
-		MinVersion: tls.VersionTLS12,
-		ServerName: serverName,
-		RootCAs:    roots,
-		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			pair, err := tls.LoadX509KeyPair(filepath.Join(d.TLSDir, certFile), filepath.Join(d.TLSDir, keyFile))
-			return &pair, err
-		},
-	}, nil
-}
 
 // client is the one connection to our own etcd's client port.
 type client struct {
@@ -113,13 +86,13 @@ func (c *client) close() {
 func (d *driver) dial() (*grpc.ClientConn, error) {
 	security := insecure.NewCredentials()
 	if d.ClientTLS != member.Disabled {
-		config, err := d.tlsConfig(d.Host, member.ClientCAFile, member.AdminCertFile, member.AdminKeyFile)
+		config, err := d.TLSConfig(d.Host, member.ClientCAFile, member.AdminCertFile, member.AdminKeyFile)
 		if err != nil {
 			return nil, err
 		}
 		security = credentials.NewTLS(config)
 	}
-	return grpc.NewClient("passthrough:///"+d.local(settings.ClientPort),
+	return grpc.NewClient("passthrough:///"+d.Local(settings.ClientPort),
 		grpc.WithTransportCredentials(security),
 		grpc.WithNoProxy(),
 		grpc.WithIdleTimeout(0),

@@ -36,7 +36,7 @@ func New(o store.Options) (store.Store, error) {
 	if o.Seat == "" || o.Incarnation == "" || o.DataDir == "" || o.TLSDir == "" {
 		return nil, errors.New("etcd needs a seat, an incarnation, a data directory and a certificate directory")
 	}
-	if err := checkHost(o.Host); err != nil {
+	if err := store.CheckHost(o.Host); err != nil {
 		return nil, err
 	}
 	flags, err := commonFlags(o)
@@ -75,25 +75,7 @@ func (d *driver) run(mode store.Mode, bootstrap []string) (store.Process, error)
 	return newProcess(d, mode, running, words), nil
 }
 
-// local is where this seat's own etcd is dialled, which needs no DNS.
-func (d *driver) local(port int) string {
-	ip := net.ParseIP(d.ListenIP)
-	if ip == nil || ip.IsUnspecified() {
-		return hostPort("127.0.0.1", port)
-	}
-	return hostPort(d.ListenIP, port)
-}
-
 func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
-
-// checkHost keeps a host from adding to the lists and URLs that it is put in.
-func checkHost(host string) error {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
-	if net.ParseIP(host) == nil && (host == "" || strings.Trim(host, allowed) != "") {
-		return fmt.Errorf("%q is not a host name", host)
-	}
-	return nil
-}
 
 func parseID(id member.ID) (uint64, error) {
 	n, err := strconv.ParseUint(string(id), 16, 64)

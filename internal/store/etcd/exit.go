@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/store"
@@ -16,10 +15,7 @@ import (
 	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
 )
 
-const (
-	maxDetail = 300
-	removed   = "the member has been permanently removed from the cluster"
-)
+const removed = "the member has been permanently removed from the cluster"
 
 // What last words mean. The words come from etcd, bbolt, Go and the system.
 var (
@@ -30,8 +26,6 @@ var (
 	// lateFlagErrors are found only once etcd has begun to start.
 	lateFlagErrors = []string{"TLS cipher suite", "TLS version"}
 
-	fullVolume       = []string{"no space left on device", "disk quota exceeded"}
-	unreadableVolume = []string{"permission denied", "operation not permitted", "input/output error", "read-only file system", "stale NFS file handle", "stale file handle", "structure needs cleaning"}
 	// damagedData is what etcd finds by reading more than Inspect does.
 	damagedData = []string{
 		"failed to get all reachable pages", "Page expected to be", "has unexpected type/flags", "invalid page type",
@@ -154,12 +148,8 @@ func (w *lastWords) cause(end child.Exit) member.Cause {
 		return member.Killed
 	case w.badFlags, w.says(lateFlagErrors), strings.Contains(w.fatal, w.tlsDir+"/"):
 		return member.BadSettings
-	case w.says(fullVolume):
-		return member.VolumeFull
-	case w.says(unreadableVolume):
-		return member.VolumeUnreadable
 	}
-	return member.Crashed
+	return cmp.Or(store.VolumeCause(w.fatal), member.Crashed)
 }
 
 func (w *lastWords) detail(end child.Exit) string {
@@ -173,15 +163,5 @@ func (w *lastWords) detail(end child.Exit) string {
 	return stable(cmp.Or(w.fatal, silent))
 }
 
-// stable makes a message fit for a status, which must not change while the cause
-// does not. A long one loses its middle, because errors end in their root cause.
-func stable(message string) string {
-	message = fleeting.ReplaceAllString(message, "")
-	text := []rune(strings.Join(strings.FieldsFunc(message, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	}), " "))
-	if len(text) > maxDetail {
-		return string(text[:maxDetail/2-3]) + " ... " + string(text[len(text)-maxDetail/2+2:])
-	}
-	return string(text)
-}
+// stable makes a message fit for a status, which must not change while the cause does not.
+func stable(message string) string { return store.Brief(fleeting.ReplaceAllString(message, "")) }

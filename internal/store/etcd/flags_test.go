@@ -92,7 +92,7 @@ func TestAPodListensEverywhereAndDialsLoopback(t *testing.T) {
 			t.Errorf("got the flags %q, want %q among them", d.flags, want)
 		}
 	}
-	if got, want := d.local(settings.ClientPort), "127.0.0.1:2379"; got != want {
+	if got, want := d.Local(settings.ClientPort), "127.0.0.1:2379"; got != want {
 		t.Errorf("dials %s, want %s", got, want)
 	}
 }

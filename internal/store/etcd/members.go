@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
 )
 
 // changeTime bounds a change. etcd drops one that meets another or a change of
@@ -20,7 +21,7 @@ import (
 const changeTime = 3 * time.Second
 
 func (p *process) AddLearner(ctx context.Context, host string) error {
-	if err := checkHost(host); err != nil {
+	if err := store.CheckHost(host); err != nil {
 		return err
 	}
 	return p.change(ctx, "add a learner at "+host, func(ctx context.Context, cluster pb.ClusterClient, list member.List) error {

@@ -25,7 +25,7 @@ func (p *process) statusFromOutside(ctx context.Context) (member.Status, error) 
 	if err != nil {
 		return member.Status{}, err
 	}
-	version, err := p.peers.version(ctx, p.driver.Host, p.driver.local(settings.PeerPort))
+	version, err := p.peers.version(ctx, p.driver.Host, p.driver.Local(settings.PeerPort))
 	if err != nil {
 		return member.Status{}, err
 	}
@@ -107,7 +107,7 @@ func (p *process) statusWhenLockedOut(ctx context.Context) (member.Status, error
 
 // askMetricsPort fetches a page, and fills in the values of those gauges on it.
 func (p *process) askMetricsPort(ctx context.Context, path string, gauges map[string]float64) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.driver.local(settings.MetricsPort)+path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.driver.Local(settings.MetricsPort)+path, nil)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ type hostKey struct{}
 func (d *driver) newPeers() *peers {
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
 		host, _ := ctx.Value(hostKey{}).(string)
-		config, err := d.tlsConfig(host, member.PeerCAFile, member.PeerClientCertFile, member.PeerClientKeyFile)
+		config, err := d.TLSConfig(host, member.PeerCAFile, member.PeerClientCertFile, member.PeerClientKeyFile)
 		if err != nil {
 			return nil, err
 		}

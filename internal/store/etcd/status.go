@@ -49,7 +49,7 @@ func (p *process) Status(ctx context.Context) (member.Status, error) {
 }
 
 func (p *process) ownRoster(ctx context.Context) (roster, error) {
-	return p.peers.roster(ctx, p.driver.Host, p.driver.local(settings.PeerPort))
+	return p.peers.roster(ctx, p.driver.Host, p.driver.Local(settings.PeerPort))
 }
 
 func (p *process) statusWhileServing(ctx context.Context, conn *grpc.ClientConn) (member.Status, error) {

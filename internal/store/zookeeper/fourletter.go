@@ -1,0 +1,99 @@
+package zookeeper
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/settings"
+)
+
+const (
+	// answerTime is how long ZooKeeper may take over a question that needs no quorum.
+	answerTime = 3 * time.Second
+	maxAnswer  = 1 << 20
+)
+
+// dial connects to the client port as any client would: there is no back door.
+func (d *driver) dial(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", d.Local(settings.ClientPort))
+	if err != nil || d.ClientTLS == member.Disabled {
+		return conn, err
+	}
+	config, err := d.TLSConfig("localhost", member.ClientCAFile, member.AdminCertFile, member.AdminKeyFile)
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	secure := tls.Client(conn, config)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return secure, nil
+}
+
+// say sends a four-letter word, and returns the answer.
+func (d *driver) say(ctx context.Context, word string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	conn, err := d.dial(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+	if _, err := io.WriteString(conn, word); err != nil {
+		return "", err
+	}
+	answer, err := io.ReadAll(io.LimitReader(conn, maxAnswer))
+	if len(answer) == 0 {
+		return "", fmt.Errorf("no answer to %s: %w", word, errors.Join(err, io.EOF))
+	}
+	return string(answer), nil
+}
+
+// field returns the rest of the line that starts with a name.
+func field(answer, name string) string {
+	for line := range strings.Lines(answer) {
+		if value, ok := strings.CutPrefix(line, name); ok {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// role is what a server believes itself to be, which proves nothing.
+type role struct {
+	// mode is empty while it elects or syncs.
+	mode    string
+	version string
+}
+
+func (r role) serves() bool { return r.mode != "" && r.mode != "read-only" }
+func (r role) leads() bool  { return r.mode == "leader" }
+
+func (d *driver) askRole(ctx context.Context) (role, error) {
+	answer, err := d.say(ctx, "srvr")
+	version := field(answer, "Zookeeper version:")
+	if end := strings.IndexAny(version, "-, "); end >= 0 {
+		version = version[:end]
+	}
+	return role{mode: field(answer, "Mode:"), version: version}, err
+}
+
+func (d *driver) askSize(ctx context.Context) (int64, error) {
+	answer, err := d.say(ctx, "mntr")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(field(answer, "zk_approximate_data_size"), 10, 64)
+}

@@ -1,0 +1,120 @@
+package zookeeper
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+	"github.com/quorate-dev/quorate/internal/store/child"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/datadir"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/ensemble"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/txnlog"
+)
+
+const (
+	// tailPeriod bounds the syncs that the agent adds to ZooKeeper's own.
+	tailPeriod = 250 * time.Millisecond
+	// restockPeriod is how soon a renewed certificate reaches ZooKeeper.
+	restockPeriod = 2 * time.Second
+)
+
+// process is one run of ZooKeeper.
+type process struct {
+	driver *driver
+	self   ensemble.ID
+	// login is the agent's as ZooKeeper's super user. It is new for each run, and
+	// is never written down. Other servers take this one's word for it.
+	login string
+
+	child   *child.Process
+	words   *lastWords
+	files   *datadir.Watch
+	contact *contact
+	done    chan struct{}
+
+	// answered is set once it has given a status, and inQuorum is the last one's.
+	answered, inQuorum atomic.Bool
+	doubted, removed   atomic.Bool
+	// began is where the log ended at the start. The server has applied the log as
+	// far as committed, and its own copy is safe as far as durable.
+	began              txnlog.Zxid
+	committed, durable atomic.Uint64
+}
+
+func (d *driver) run(j java, config string, self ensemble.ID, end txnlog.Zxid) (store.Process, error) {
+	tail := d.dir.Tail(end)
+	p := &process{
+		driver: d, self: self, login: superUser + ":" + rand.Text(), began: end,
+		words: newLastWords(), files: d.dir.Watch(tail), contact: newContact(), done: make(chan struct{}),
+	}
+	var err error
+	p.child, err = child.Start(child.Spec{
+		Program: j.program, Args: d.arguments(j, config, p.login), Env: os.Environ(), Log: d.Log, Watch: p.words.hear,
+	})
+	if err != nil {
+		return nil, err
+	}
+	go p.accompany(tail)
+	return p, nil
+}
+
+// accompany does the driver's part of a run. Nothing touches the disk after it.
+func (p *process) accompany(tail *datadir.Tail) {
+	defer close(p.done)
+	ctx, stop := context.WithCancel(context.Background())
+	var tasks sync.WaitGroup
+	tasks.Go(func() { p.keepContact(ctx) })
+	tasks.Go(func() { every(ctx, tailPeriod, func() { p.follow(tail) }) })
+	tasks.Go(func() { every(ctx, restockPeriod, func() { _ = p.driver.stockScratch() }) })
+	<-p.child.Done()
+	stop()
+	tasks.Wait()
+	tail.Close()
+	if p.removed.Load() {
+		_ = p.driver.dir.MarkRemoved() // without it, the next run finds out again
+	}
+}
+
+func (p *process) follow(tail *datadir.Tail) {
+	if committed := p.committed.Load(); committed > p.durable.Load() {
+		if durable, err := tail.Advance(txnlog.Zxid(committed)); err == nil {
+			p.durable.Store(uint64(durable))
+		}
+	}
+}
+
+func every(ctx context.Context, period time.Duration, do func()) {
+	for ticks := time.Tick(period); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			do()
+		}
+	}
+}
+
+func (p *process) Vanished() string      { return p.files.Vanished() }
+func (p *process) Done() <-chan struct{} { return p.done }
+
+// Stop kills. ZooKeeper does nothing on SIGTERM but keep its peers waiting.
+func (p *process) Stop() { p.Kill() }
+
+func (p *process) Kill() {
+	p.child.Kill()
+	<-p.done
+}
+
+func (p *process) Exit() store.Exit {
+	if p.removed.Load() {
+		return store.Exit{Problem: member.Problem{Cause: member.Crashed, Detail: datadir.Removed}, Damage: datadir.Removed}
+	}
+	exit := p.words.explain(p.child.Exit())
+	exit.Refused = exit.Refused && !p.answered.Load()
+	return exit
+}
