@@ -33,28 +33,32 @@ Acquire::Retries "3";
 #clear APT::Update::Post-Invoke-Success;
 `
 
-// unpackDebian unpacks the packages, and those of their dependencies that the
-// system lacks, under root. apt checks their signatures; no script of theirs runs.
-func unpackDebian(ctx context.Context, root string) error {
-	work := filepath.Join(root, "apt")
-	for _, dir := range []string{"lists/partial", "archives/partial"} {
-		if err := os.MkdirAll(filepath.Join(work, dir), 0o755); err != nil {
-			return err
+// apt is a folder in which apt-get works apart from the rest of the system.
+// apt-get checks the signatures of what it fetches.
+type apt string
+
+// newApt fetches the package lists, under the system's settings and those given.
+func newApt(ctx context.Context, dir, settings string) (apt, error) {
+	for _, sub := range []string{"lists/partial", "archives/partial"} {
+		if err := os.MkdirAll(filepath.Join(dir, sub), 0o755); err != nil {
+			return "", err
 		}
 	}
-	config := filepath.Join(work, "apt.conf")
-	if err := os.WriteFile(config, fmt.Appendf(nil, aptConfig, work), 0o644); err != nil {
-		return err
+	if err := os.WriteFile(filepath.Join(dir, "apt.conf"), []byte(fmt.Sprintf(aptConfig, dir)+settings), 0o644); err != nil {
+		return "", err
 	}
-	for _, args := range [][]string{
-		{"update"},
-		append([]string{"install", "--download-only", "--reinstall", "--no-install-recommends"}, debianPackages...),
-	} {
-		if err := workspace.Run(exec.CommandContext(ctx, "apt-get", append([]string{"-c", config, "-qq"}, args...)...)); err != nil {
-			return err
-		}
-	}
-	debs, err := filepath.Glob(filepath.Join(work, "archives", "*.deb"))
+	return apt(dir), workspace.Run(apt(dir).get(ctx, "update"))
+}
+
+func (a apt) get(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "apt-get", append([]string{"-c", filepath.Join(string(a), "apt.conf"), "-qq"}, args...)...)
+	cmd.Dir = filepath.Join(string(a), "archives")
+	return cmd
+}
+
+// unpack puts the files of all that was downloaded under root. No package's script runs.
+func (a apt) unpack(ctx context.Context, root string) error {
+	debs, err := filepath.Glob(filepath.Join(string(a), "archives", "*.deb"))
 	if err != nil {
 		return err
 	}
@@ -63,5 +67,19 @@ func unpackDebian(ctx context.Context, root string) error {
 			return err
 		}
 	}
-	return os.RemoveAll(work)
+	return os.RemoveAll(string(a))
+}
+
+// unpackDebian unpacks the packages, and those of their dependencies that the
+// system lacks, under root.
+func unpackDebian(ctx context.Context, root string) error {
+	a, err := newApt(ctx, filepath.Join(root, "apt"), "")
+	if err != nil {
+		return err
+	}
+	install := append([]string{"install", "--download-only", "--reinstall", "--no-install-recommends"}, debianPackages...)
+	if err := workspace.Run(a.get(ctx, install...)); err != nil {
+		return err
+	}
+	return a.unpack(ctx, root)
 }
