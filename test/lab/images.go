@@ -40,6 +40,15 @@ func (l *Lab) LoadEtcd(ctx context.Context, version string) error {
 	return l.LoadImage(ctx, archive)
 }
 
+// LoadZooKeeper loads image.ZooKeeperTag(version), building it if need be. A new lab has none.
+func (l *Lab) LoadZooKeeper(ctx context.Context, version string) error {
+	archive, err := image.ZooKeeper(ctx, version)
+	if err != nil {
+		return err
+	}
+	return l.LoadImage(ctx, archive)
+}
+
 // LoadProduct builds the operator and the agent from the checkout, and loads
 // them as variant.Ref().
 func (l *Lab) LoadProduct(ctx context.Context, variant image.Variant) error {

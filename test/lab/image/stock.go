@@ -2,7 +2,6 @@ package image
 
 import (
 	"context"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -57,16 +56,12 @@ func Etcd(ctx context.Context, version string) (string, error) {
 // Busybox writes the BusyboxTag and PauseTag images into dir, from a static
 // busybox binary, and returns the archives.
 func Busybox(ctx context.Context, binary, dir string) ([]string, error) {
-	applets, err := workspace.Output(exec.CommandContext(ctx, binary, "--list"))
+	applets, err := appletLinks(ctx, binary, "bin")
 	if err != nil {
 		return nil, err
 	}
 	files := layer{{path: "tmp", mode: 0o1777}, {path: "bin", mode: 0o755}, {path: "bin/busybox", mode: 0o755, source: binary}}
-	for applet := range strings.FieldsSeq(applets) {
-		if applet != "busybox" {
-			files = append(files, entry{path: "bin/" + applet, mode: 0o777, link: "busybox"})
-		}
-	}
+	files = append(files, applets...)
 	shell := recipe{tag: BusyboxTag, arch: runtime.GOARCH, layers: []layer{files},
 		config: v1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"sh"}}}
 	pause := recipe{tag: PauseTag, arch: runtime.GOARCH, layers: []layer{files},

@@ -17,6 +17,7 @@ import (
 
 	"github.com/quorate-dev/quorate/test/lab"
 	"github.com/quorate-dev/quorate/test/lab/image"
+	"github.com/quorate-dev/quorate/test/lab/zkbin"
 )
 
 func main() {
@@ -53,6 +54,8 @@ func root() *cobra.Command {
 			func(ctx context.Context, l *lab.Lab, args []string) error { return l.LoadImage(ctx, args[0]) }),
 		attached("load-etcd VERSION", "Build and load an etcd version that tools/etcd pins",
 			func(ctx context.Context, l *lab.Lab, args []string) error { return l.LoadEtcd(ctx, args[0]) }),
+		attached("load-zookeeper VERSION", "Build and load ZooKeeper "+strings.Join(zkbin.Versions, " or "),
+			func(ctx context.Context, l *lab.Lab, args []string) error { return l.LoadZooKeeper(ctx, args[0]) }),
 		attached("load-product", "Build and load "+image.Dev.Ref(),
 			func(ctx context.Context, l *lab.Lab, _ []string) error { return l.LoadProduct(ctx, image.Dev) }),
 		attached("power-off NODE", "End every process of a node at once",
