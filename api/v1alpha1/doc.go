@@ -22,7 +22,7 @@ var GroupVersion = schema.GroupVersion{Group: "quorate.dev", Version: "v1alpha1"
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &EtcdCluster{}, &EtcdClusterList{})
+	s.AddKnownTypes(GroupVersion, &EtcdCluster{}, &EtcdClusterList{}, &ZooKeeperCluster{}, &ZooKeeperClusterList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }
@@ -38,6 +38,11 @@ const (
 	// LabelIncarnation is the history of the cluster that an object was made for.
 	LabelIncarnation = "quorate.dev/incarnation"
 )
+
+// MaxNameLength is the longest name that a cluster may have. The tightest thing
+// derived from it is a pod's controller-revision-hash label, in which "-NN" for
+// the seat and a dash and ten characters of hash must fit into 63.
+const MaxNameLength = 49
 
 // Cluster is what every kind of cluster has in common.
 //

@@ -6,14 +6,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// MaxNameLength is the longest name that a cluster may have. The tightest thing
-// derived from it is a pod's controller-revision-hash label, in which "-NN" for
-// the seat and a dash and ten characters of hash must fit into 63.
-const MaxNameLength = 49
-
-// EtcdCluster is an etcd cluster that Quorate runs and repairs. Its name must
-// start with a letter, hold only lower-case letters, digits and dashes, and be
-// at most 49 characters long.
+// EtcdCluster is a cluster of etcd 3.5, 3.6 or 3.7 that Quorate runs and
+// repairs. Its name must start with a letter, hold only lower-case letters,
+// digits and dashes, and be at most 49 characters long. While a cluster of
+// another kind, or its retained data, has that name, this one is `Stalled`.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=quorate
@@ -61,7 +57,7 @@ type EtcdClusterList struct {
 	Items           []EtcdCluster `json:"items"`
 }
 
-// EtcdClusterSpec is what an etcd cluster should be. It runs etcd 3.5, 3.6 or 3.7.
+// EtcdClusterSpec is what an etcd cluster should be.
 //
 // +kubebuilder:validation:XValidation:rule="self.version.matches('^v?3[.][5-7]([.]|$)')",fieldPath=".version",message="must be a release of etcd 3.5, 3.6 or 3.7"
 type EtcdClusterSpec struct {

@@ -8,10 +8,10 @@ import (
 
 // ClusterSpec is the part of a spec that every kind of cluster shares.
 type ClusterSpec struct {
-	// The store's version, such as `3.6.17`. A leading `v` means the same.
+	// The store's release, as three numbers with dots between. A leading `v` means the same.
 	// +required
 	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="self.matches('^v?(0|[1-9][0-9]*)([.](0|[1-9][0-9]*)){2}$')",message="must be three numbers, such as 3.6.17"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v?(0|[1-9][0-9]*)([.](0|[1-9][0-9]*)){2}$')",message="must be three numbers, as in MAJOR.MINOR.PATCH"
 	Version string `json:"version"`
 
 	// The number of members. 0 hibernates the cluster: its pods stop and its
@@ -87,8 +87,8 @@ type ClusterSpec struct {
 	ProtectSecrets *bool `json:"protectSecrets,omitempty"`
 
 	// What deleting the cluster does to its data. `Retain` keeps the volumes,
-	// the record and the CAs, so that a cluster of the same name resumes from
-	// them. `Delete` removes them.
+	// the record and the CAs, so that a cluster of the same kind and name resumes
+	// from them. `Delete` removes them.
 	// +optional
 	// +kubebuilder:default=Retain
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`

@@ -133,7 +133,7 @@ type MemberStatus struct {
 	// +optional
 	Lag int64 `json:"lag"`
 
-	// The size of its database.
+	// The size of its data.
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
 

@@ -16,6 +16,7 @@ imagePullSecrets: []
 # Where each store's image is. The tag follows a cluster's spec.version.
 repositories:
   etcd: gcr.io/etcd-development/etcd
+  zookeeper: docker.io/library/zookeeper
 
 # The namespaces whose clusters this operator runs; all of them if empty.
 # With a list, it gets a Role in each and no rights in any other.
@@ -31,6 +32,7 @@ rbac:
 crds:
   # Turn this off for a second release in one Kubernetes cluster, or if an
   # administrator applies definitions/ instead. Uninstalling never removes them.
+  # The operator runs each kind from the moment that its definition exists.
   install: true
 
 # More than one replica needs leaderElection; the others then stand by. The
@@ -38,7 +40,7 @@ crds:
 replicas: 1
 leaderElection: true
 
-# How many clusters are reconciled at once.
+# How many clusters of each kind are reconciled at once.
 workers: 4
 
 # Kubernetes' DNS domain. If empty, it is read from the pod's resolv.conf.

@@ -23,10 +23,11 @@ import (
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/internal/operator"
 	"github.com/quorate-dev/quorate/internal/store/etcd/etcdkind"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/zookeeperkind"
 	"github.com/quorate-dev/quorate/internal/workload"
 )
 
-var kinds = []workload.Kind{etcdkind.Kind{}}
+var kinds = []workload.Kind{etcdkind.Kind{}, zookeeperkind.Kind{}}
 
 func main() {
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))

@@ -128,7 +128,9 @@ func (b Builder) agentConfig(n int, t Template) (string, error) {
 func (b Builder) containerPorts() []corev1.ContainerPort {
 	var ports []corev1.ContainerPort
 	for _, p := range append(b.seatPorts(), Port{"metrics", b.Kind.Ports().Metrics}, Port{"probe", member.ProbePort}) {
-		ports = append(ports, corev1.ContainerPort{Name: p.Name, ContainerPort: p.Number, Protocol: corev1.ProtocolTCP})
+		if p.Number != 0 {
+			ports = append(ports, corev1.ContainerPort{Name: p.Name, ContainerPort: p.Number, Protocol: corev1.ProtocolTCP})
+		}
 	}
 	return ports
 }

@@ -35,7 +35,7 @@ type Template struct {
 }
 
 // TemplateOf takes the template from a cluster's spec. An error means that
-// spec.podTemplate cannot be used, and names the field.
+// spec.podTemplate or the kind's own fields cannot be used, and names the field.
 func TemplateOf(k Kind, c v1alpha1.Cluster) (Template, error) {
 	spec := c.ClusterSpec()
 	settings, err := k.Settings(c)

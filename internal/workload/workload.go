@@ -32,10 +32,11 @@ type Kind interface {
 	Ports() Ports
 	// Requests are for resources about which the spec says nothing.
 	Requests() corev1.ResourceList
-	// Env lets the store's own tools work in its container without flags.
+	// Env is what the driver needs from Kubernetes, and what lets the store's own
+	// tools work in its container without flags.
 	Env(mode member.ClientTLS) []corev1.EnvVar
 	// ReservesEnv reports whether the store would take a variable as a setting,
-	// past the checks that the spec's own fields get.
+	// past the checks that the spec's own fields get, or a user would expect it to.
 	ReservesEnv(name string) bool
 	// Settings encodes the kind's own fields for the driver. Specs that mean
 	// the same must give the same bytes, since a difference restarts members.
@@ -46,7 +47,9 @@ type Kind interface {
 
 // Ports are those on which a member's store listens.
 type Ports struct {
-	Client, Metrics int32
+	Client int32
+	// Metrics is zero for a store that serves none.
+	Metrics int32
 	// Peer are the ports that only other members dial.
 	Peer []Port
 }

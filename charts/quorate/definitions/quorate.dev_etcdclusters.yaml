@@ -52,9 +52,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          EtcdCluster is an etcd cluster that Quorate runs and repairs. Its name must
-          start with a letter, hold only lower-case letters, digits and dashes, and be
-          at most 49 characters long.
+          EtcdCluster is a cluster of etcd 3.5, 3.6 or 3.7 that Quorate runs and
+          repairs. Its name must start with a letter, hold only lower-case letters,
+          digits and dashes, and be at most 49 characters long. While a cluster of
+          another kind, or its retained data, has that name, this one is `Stalled`.
         properties:
           apiVersion:
             description: |-
@@ -80,8 +81,8 @@ spec:
                 default: Retain
                 description: |-
                   What deleting the cluster does to its data. `Retain` keeps the volumes,
-                  the record and the CAs, so that a cluster of the same name resumes from
-                  them. `Delete` removes them.
+                  the record and the CAs, so that a cluster of the same kind and name resumes
+                  from them. `Delete` removes them.
                 enum:
                 - Retain
                 - Delete
@@ -460,12 +461,12 @@ spec:
                     type: string
                 type: object
               version:
-                description: The store's version, such as `3.6.17`. A leading `v`
-                  means the same.
+                description: The store's release, as three numbers with dots between.
+                  A leading `v` means the same.
                 maxLength: 16
                 type: string
                 x-kubernetes-validations:
-                - message: must be three numbers, such as 3.6.17
+                - message: must be three numbers, as in MAJOR.MINOR.PATCH
                   rule: self.matches('^v?(0|[1-9][0-9]*)([.](0|[1-9][0-9]*)){2}$')
             required:
             - version
@@ -601,7 +602,7 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: The size of its database.
+                      description: The size of its data.
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
                     state:

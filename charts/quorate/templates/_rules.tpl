@@ -1,10 +1,10 @@
 {{/* In each namespace that has clusters. */}}
 {{- define "quorate.rules.clusters" -}}
 - apiGroups: [quorate.dev]
-  resources: [etcdclusters]
+  resources: [etcdclusters, zookeeperclusters]
   verbs: [get, list, watch, patch]
 - apiGroups: [quorate.dev]
-  resources: [etcdclusters/status, etcdclusters/finalizers]
+  resources: [etcdclusters/status, etcdclusters/finalizers, zookeeperclusters/status, zookeeperclusters/finalizers]
   verbs: [update]
 - apiGroups: [apps]
   resources: [statefulsets]
