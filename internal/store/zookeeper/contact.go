@@ -79,12 +79,13 @@ func (c *contact) await(ctx context.Context) *session {
 // keepContact has a session whenever the server serves, until ctx ends.
 func (p *process) keepContact(ctx context.Context) {
 	for ctx.Err() == nil {
+		role, err := p.driver.askRole(ctx)
+		p.contact.update(func(s *sight) { s.session, s.err = nil, err })
 		if p.words.crippled() {
 			// It would carry on from memory, which may be ahead of its disk.
 			p.child.Kill()
+			return
 		}
-		role, err := p.driver.askRole(ctx)
-		p.contact.update(func(s *sight) { s.session, s.err = nil, err })
 		pause := lookPeriod
 		if err != nil && !p.answered.Load() {
 			pause = redialPeriod
@@ -129,7 +130,6 @@ func (p *process) openSession(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	s.leads = role.leads()
-	p.words.recovered()
 	p.contact.update(func(seen *sight) { seen.session, seen.version = s, role.version })
 	return s, nil
 }

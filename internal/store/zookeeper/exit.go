@@ -12,8 +12,13 @@ import (
 	"github.com/quorate-dev/quorate/internal/store/child"
 )
 
-// badConfig is ZooKeeper's exit status for a zoo.cfg that it cannot use.
-const badConfig = 2
+const (
+	// badConfig is ZooKeeper's exit status for a zoo.cfg that it cannot use.
+	badConfig = 2
+	// lostLeader is how 3.8.0 may lose the thread that writes its log, with all that
+	// was queued, when its leader goes. Starting from the disk keeps a hole out of it.
+	lostLeader = `"this.learner.sock" is null`
+)
 
 var (
 	// thrown is the first line of a stack trace, or of one of its causes. It is the
@@ -88,24 +93,21 @@ func volumeCause(exception string) member.Cause {
 	return store.VolumeCause(exception)
 }
 
-// crippled reports whether a server that has stopped serving has lost its volume
-// or a vital thread. ZooKeeper survives either.
+// crippled reports whether the server has lost its volume or a vital thread, which
+// ZooKeeper survives. A client can get words into the log, so this is asked only
+// of a server that is between leaders.
 func (w *lastWords) crippled() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.elected && (w.volume != "" || w.fatal != "")
 }
 
-// recovered forgets the troubles of a server that has since committed a write.
-func (w *lastWords) recovered() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.volume, w.fatal = "", ""
-}
-
 func (w *lastWords) explain(end child.Exit) store.Exit {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if end.Asked && w.volume == "" && strings.Contains(w.fatal, lostLeader) {
+		return store.Exit{Planned: true}
+	}
 	problem := member.Problem{Cause: member.Crashed, Detail: cmp.Or(w.volume, w.fatal, "ZooKeeper "+end.String())}
 	switch cause := volumeCause(problem.Detail); {
 	case cause != "":

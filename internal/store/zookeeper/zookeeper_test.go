@@ -1,0 +1,293 @@
+package zookeeper
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/datadir"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/settings"
+	"github.com/quorate-dev/quorate/test/lab/zkbin"
+)
+
+// The agent would never start an emptied disk as a voter. Should anything else,
+// ZooKeeper as it is configured still does not count it.
+func TestAnEmptyServerGivesAStaleOneNoQuorum(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		nodes := c.found(3)
+		good, stale, wiped := nodes[0], nodes[1], nodes[2]
+		stale.Kill()
+		good.write("a", 20)
+		good.awaitDurable()
+		good.Kill()
+		wiped.Kill()
+
+		removeAll(t, wiped.files("version-2/*[^n]")...) // all but the label
+		d := wiped.driver
+		j, err := findJava(d.path)
+		must(t, err)
+		wiped.Process, err = d.run(j, filepath.Join(d.DataDir, "conf", "zoo.cfg"), 3, 0)
+		must(t, err)
+		stale.resume()
+		eventually(t, func() error {
+			text, err := os.ReadFile(stale.driver.Log.(*os.File).Name())
+			if heard := strings.Count(string(text), "n.zxid:0xffffffffffffffff"); err != nil || heard < 4 {
+				return fmt.Errorf("the stale server has heard from the empty one %d times, %w", heard, err)
+			}
+			return nil
+		})
+		if s := stale.await("an answer", func(member.Status) bool { return true }); s.InQuorum {
+			t.Fatalf("Status() = %+v, want no quorum", s)
+		}
+		good.resume()
+		stale.awaitQuorum()
+		stale.wantNodes(20)
+	})
+}
+
+func TestALearnerThatRestartsIsPromotedAndRemoved(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		voter := c.found(1)[0]
+		voter.write("a", 20)
+		learner, order := c.learner(voter, 1)
+		caughtUp := func(s member.Status) bool {
+			self, _ := s.Members.ByID(order.Self)
+			return s.Learner && self.Started
+		}
+		learner.start(order)
+		learner.await("to catch up", caughtUp)
+		learner.Kill()
+		learner.resume()
+		learner.await("to catch up again", caughtUp)
+		insist(t, func(ctx context.Context) error { return voter.Promote(ctx, order.Self) })
+		learner.awaitQuorum()
+
+		// Both come back on the list that they had last, or the first would lead alone.
+		voter.Kill()
+		learner.Kill()
+		voter.resume()
+		if s := voter.await("an answer", func(member.Status) bool { return true }); len(s.Members.Voters()) != 2 {
+			t.Fatalf("Status() = %+v, want two voters", s)
+		}
+		learner.resume()
+		learner.awaitQuorum()
+		learner.wantNodes(20)
+
+		insist(t, func(ctx context.Context) error { return voter.Remove(ctx, order.Self) })
+		if got := learner.awaitExit().Damage; got != datadir.Removed || learner.inspect().Damage != got {
+			t.Errorf("got the damage %q, then %q, want %q from both", got, learner.inspect().Damage, datadir.Removed)
+		}
+	})
+}
+
+func TestOnlyTheAgentChangesTheList(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		n := c.found(1)[0]
+		c.learner(n, 1)
+		user := n.client()
+		text, _, err := user.Get(configNode)
+		must(t, err)
+		if _, err := user.Reconfig(strings.Fields(string(text))[:1], -1); !errors.Is(err, zk.ErrNoAuth) {
+			t.Errorf("a client's reconfiguration = %v, want %v", err, zk.ErrNoAuth)
+		}
+		if _, err := user.Set(rosterNode, nil, -1); !errors.Is(err, zk.ErrNoAuth) {
+			t.Errorf("a client's change to the roster = %v, want %v", err, zk.ErrNoAuth)
+		}
+		_, password, _ := strings.Cut(n.Process.(*process).login, ":")
+		for _, path := range append(n.files("conf/*"), n.driver.Log.(*os.File).Name()) {
+			if text, err := os.ReadFile(path); err != nil || strings.Contains(string(text), password) {
+				t.Errorf("%s holds the password, or: %v", path, err)
+			}
+		}
+	})
+}
+
+func TestPollsLeaveNothingBehind(t *testing.T) {
+	n := newCluster(t, zkbin.Default).found(1)[0]
+	const polls = 200
+	before := n.awaitQuorum().Position
+	for range polls {
+		n.awaitQuorum()
+	}
+	if logged := n.awaitQuorum().Position - before; logged > polls/20 {
+		t.Errorf("%d polls logged %d transactions, want next to none", polls, logged)
+	}
+	got := slices.Sorted(slices.Values(append(n.children("/"), n.children(ownTree)...)))
+	if want := []string{"config", "quota", "zookeeper"}; !slices.Equal(got, want) {
+		t.Errorf("got the nodes %v, want only %v", got, want)
+	}
+}
+
+func TestALeaderInDoubtProvesItsQuorum(t *testing.T) {
+	c := newCluster(t, zkbin.Default)
+	c.settings.Config["syncLimit"] = "600" // so that ZooKeeper would never notice by itself
+	nodes := c.found(2)
+	if nodes[0].awaitQuorum().Leader == "" {
+		slices.Reverse(nodes)
+	}
+	leader, follower := nodes[0], nodes[1]
+	pid := follower.Process.(*process).child.PID()
+	must(t, syscall.Kill(pid, syscall.SIGSTOP))
+	eventually(t, func() error {
+		if s, err := follower.Status(t.Context()); err == nil {
+			return fmt.Errorf("the frozen server's Status() = %+v, want an error", s)
+		}
+		return nil
+	})
+	leader.Process.(store.Doubter).Doubt()
+	for range 2 {
+		if s, _ := leader.Status(t.Context()); s.InQuorum {
+			t.Errorf("Status() = %+v with its follower frozen, want no quorum", s)
+		}
+	}
+	must(t, syscall.Kill(pid, syscall.SIGCONT))
+	leader.awaitQuorum()
+}
+
+func TestClientTLS(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		// The one disk goes through every mode, as in a rollout.
+		n := c.found(1)[0]
+		for _, mode := range []member.ClientTLS{member.Disabled, member.ServerOnly, member.Mutual} {
+			n.Kill()
+			n.driver.ClientTLS = mode
+			n.resume()
+			n.awaitQuorum()
+			stranger := *n.driver
+			stranger.ClientTLS = member.Disabled
+			if _, err := stranger.askRole(t.Context()); (err == nil) != (mode == member.Disabled) {
+				t.Errorf("%s: a client in plain text got %v", mode, err)
+			}
+			// The CA of peers is not that of clients.
+			config, err := n.driver.TLSConfig("localhost", member.ClientCAFile, member.PeerCertFile, member.PeerKeyFile)
+			must(t, err)
+			if err := greet(n.driver.Local(settings.ClientPort), config); (err == nil) != (mode == member.ServerOnly) {
+				t.Errorf("%s: a client without a certificate of the client CA got %v", mode, err)
+			}
+		}
+	})
+}
+
+func greet(address string, config *tls.Config) error {
+	conn, err := tls.Dial("tcp", address, config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.Write([]byte("ruok")); err != nil {
+		return err
+	}
+	_, err = conn.Read(make([]byte, 4))
+	return err
+}
+
+func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
+	c := newCluster(t, zkbin.Default)
+	n := c.found(1)[0]
+	c.Certify(n.driver.Options)
+	want, err := tls.LoadX509KeyPair(filepath.Join(n.driver.TLSDir, member.ServerCertFile), filepath.Join(n.driver.TLSDir, member.ServerKeyFile))
+	must(t, err)
+	eventually(t, func() error {
+		conn, err := n.driver.dial(t.Context())
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		if !conn.(*tls.Conn).ConnectionState().PeerCertificates[0].Equal(want.Leaf) {
+			return errors.New("it serves the old certificate")
+		}
+		return nil
+	})
+}
+
+func TestTheUsersSettingsTakeEffect(t *testing.T) {
+	c := newCluster(t, zkbin.Default)
+	c.settings.Config = map[string]string{wordsKey: "conf, envi", "maxSessionTimeout": "77000", bufferKey: "3000000", "note": "$(é) = #1"}
+	c.settings.JVMOptions = []string{"-Xmx77m", "-XX:+UseG1GC", "-Duser.name=a b;$c"}
+	n := c.found(1)[0]
+	for word, want := range map[string]string{"conf": "maxSessionTimeout=77000", "envi": "user.name=a b;$c\n", "ruok": "imok"} {
+		if got, err := n.driver.say(t.Context(), word); err != nil || !strings.Contains(got, want) {
+			t.Errorf("%s = %q, %v; want %q in it", word, got, err, want)
+		}
+	}
+	if got, _ := n.driver.say(t.Context(), "envi"); !strings.Contains(got, "os.memory.max=78MB") {
+		t.Errorf("got %s, want the user's heap, rounded up", got)
+	}
+	if _, err := n.client().Create("/large", make([]byte, 1_400_000), 0, zk.WorldACL(zk.PermAll)); err != nil {
+		t.Errorf("a node above the usual limit: %v", err)
+	}
+}
+
+func TestOldSnapshotsAndLogsArePurged(t *testing.T) {
+	c := newCluster(t, zkbin.Default)
+	c.settings.Config["snapCount"] = "10"
+	n := c.found(1)[0]
+	n.write("a", 200)
+	n.Kill()
+	before := len(n.files("version-2/*.[0-9]*"))
+	n.resume() // it purges as it starts, and every hour from then
+	n.awaitQuorum()
+	eventually(t, func() error {
+		if got := len(n.files("version-2/*.[0-9]*")); got > before/2 {
+			return fmt.Errorf("got %d files of %d", got, before)
+		}
+		return nil
+	})
+	n.wantNodes(200)
+	n.Kill()
+	if got := n.inspect(); got.Damage != "" {
+		t.Errorf("Inspect() = %+v, want no damage", got)
+	}
+}
+
+func TestWhyItDoesNotStart(t *testing.T) {
+	tests := map[string]struct {
+		settings settings.Settings
+		want     string
+	}{
+		"an unknown option":  {settings.Settings{JVMOptions: []string{"-XX:+NoSuchOption"}}, "NoSuchOption"},
+		"a heap too small":   {settings.Settings{JVMOptions: []string{"-Xmx1m"}}, "heap"},
+		"a word for a count": {settings.Settings{Config: map[string]string{"tickTime": "soon"}}, `"soon"`},
+	}
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		for name, test := range tests {
+			c.settings = test.settings
+			n := c.node(0)
+			n.start(store.Start{Mode: store.Found, Members: c.Members(1)})
+			got := n.awaitExit()
+			if got.Problem.Cause != member.BadSettings || !strings.Contains(got.Problem.Detail, test.want) || !got.Refused || !n.inspect().Empty {
+				t.Errorf("%s: Exit() = %+v with %+v, want a refusal for bad settings that says %s, and no data", name, got, n.inspect(), test.want)
+			}
+		}
+	})
+}
+
+func TestAFullVolumeIsNamed(t *testing.T) {
+	eachVersion(t, func(t *testing.T, c *cluster) {
+		c.settings.Config["snapCount"] = "10"
+		n := c.found(1)[0]
+		// Whichever log comes next finds no room.
+		next := n.awaitQuorum().Position + 1
+		for z := next; z < next+30; z++ {
+			must(t, os.Symlink("/dev/full", filepath.Join(n.driver.DataDir, "version-2", fmt.Sprintf("log.%x", uint64(z)))))
+		}
+		conn := n.client()
+		for i := 0; i < 30 && !n.ended(); i++ {
+			_, _ = conn.Set("/", nil, -1)
+		}
+		if got := n.awaitExit(); got.Problem.Cause != member.VolumeFull || got.Damage != "" {
+			t.Errorf("Exit() = %+v, want a full volume and no damage", got)
+		}
+	})
+}
