@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
 )
 
 // shelf holds objects of one type by name.
@@ -45,34 +47,41 @@ type inventory struct {
 	secrets    shelf[*corev1.Secret]
 	configMaps shelf[*corev1.ConfigMap]
 	budgets    shelf[*policyv1.PodDisruptionBudget]
+
+	// namesakes are those of a cluster of another kind that has the same name.
+	namesakes []client.Object
 }
 
 func (p *pass) readInventory(ctx context.Context) (inventory, error) {
 	var all inventory
 	err := errors.Join(
-		fill(ctx, p, &all.configMaps, &corev1.ConfigMapList{}),
-		fill(ctx, p, &all.secrets, &corev1.SecretList{}),
-		fill(ctx, p, &all.services, &corev1.ServiceList{}),
-		fill(ctx, p, &all.budgets, &policyv1.PodDisruptionBudgetList{}),
-		fill(ctx, p, &all.sets, &appsv1.StatefulSetList{}),
-		fill(ctx, p, &all.claims, &corev1.PersistentVolumeClaimList{}),
-		fill(ctx, p, &all.pods, &corev1.PodList{}),
+		fill(ctx, p, &all.namesakes, &all.configMaps, &corev1.ConfigMapList{}),
+		fill(ctx, p, &all.namesakes, &all.secrets, &corev1.SecretList{}),
+		fill(ctx, p, &all.namesakes, &all.services, &corev1.ServiceList{}),
+		fill(ctx, p, &all.namesakes, &all.budgets, &policyv1.PodDisruptionBudgetList{}),
+		fill(ctx, p, &all.namesakes, &all.sets, &appsv1.StatefulSetList{}),
+		fill(ctx, p, &all.namesakes, &all.claims, &corev1.PersistentVolumeClaimList{}),
+		fill(ctx, p, &all.namesakes, &all.pods, &corev1.PodList{}),
 	)
 	return all, err
 }
 
-func fill[T client.Object](ctx context.Context, p *pass, into *shelf[T], list client.ObjectList) error {
+func fill[T client.Object](ctx context.Context, p *pass, namesakes *[]client.Object, into *shelf[T], list client.ObjectList) error {
 	reader := p.Cache
 	if p.live {
 		reader = p.Live
 	}
-	if err := reader.List(ctx, list, client.InNamespace(p.cluster.GetNamespace()), client.MatchingLabels(p.build.Selector())); err != nil {
+	named := client.MatchingLabels{v1alpha1.LabelCluster: p.cluster.GetName()}
+	if err := reader.List(ctx, list, client.InNamespace(p.cluster.GetNamespace()), named); err != nil {
 		return fmt.Errorf("list %ss: %w", kindOf(blank[T]()), err)
 	}
 	*into = shelf[T]{}
 	return meta.EachListItem(list, func(item runtime.Object) error {
-		if object, ok := item.(T); ok && p.owns(object) {
+		switch object, ok := item.(T); {
+		case ok && p.owns(object):
 			(*into)[object.GetName()] = object
+		case ok && p.otherKind(object) != "":
+			*namesakes = append(*namesakes, object)
 		}
 		return nil
 	})
@@ -109,6 +118,9 @@ func (p *pass) namesCluster(owner metav1.OwnerReference) bool {
 }
 
 func (p *pass) conflict(object client.Object) obstacleError {
+	if kind := p.otherKind(object); kind != "" {
+		return p.nameTaken(kind, object)
+	}
 	return obstacleError{Reason: NameConflict, Detail: fmt.Sprintf(
 		"%s %s is not this cluster's, and is left alone; remove it, or give the cluster another name", kindOf(object), object.GetName())}
 }

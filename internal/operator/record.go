@@ -40,7 +40,7 @@ func (p *pass) readRecord(ctx context.Context) (usable bool, err error) {
 		}
 	}
 	if !ok {
-		return true, nil
+		return p.nameIsFree(), nil
 	}
 	text := []byte(stored.Data[recordKey])
 	var header struct {
