@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -19,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -61,8 +63,40 @@ func CacheOptions(namespaces []string) cache.Options {
 	return options
 }
 
-// Register adds the loop for one kind of cluster to a manager.
+// Register adds the loop for one kind of cluster to a manager. The loop starts
+// once Kubernetes serves that kind, so a missing definition stops no other.
 func Register(m manager.Manager, kind workload.Kind, platform workload.Platform, workers int) error {
+	return m.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		if !awaitDefinition(ctx, m.GetRESTMapper(), kind) {
+			return nil
+		}
+		if err := addLoop(m, kind, platform, workers); ctx.Err() == nil {
+			return err
+		}
+		return nil // a manager that is stopping takes no more
+	}))
+}
+
+// awaitDefinition returns false if ctx ends first.
+func awaitDefinition(ctx context.Context, mapper meta.RESTMapper, kind workload.Kind) bool {
+	wanted := v1alpha1.GroupVersion.WithKind(kind.Name())
+	for pause := 250 * time.Millisecond; ; pause = min(2*pause, whileStalled) {
+		_, err := mapper.RESTMapping(wanted.GroupKind(), wanted.Version)
+		if err == nil {
+			return true
+		}
+		if pause < whileStalled {
+			log.FromContext(ctx).Info("waiting for the CustomResourceDefinition of "+kind.Name(), "cause", err.Error())
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(pause):
+		}
+	}
+}
+
+func addLoop(m manager.Manager, kind workload.Kind, platform workload.Platform, workers int) error {
 	core, err := corev1client.NewForConfigAndClient(m.GetConfig(), m.GetHTTPClient())
 	if err != nil {
 		return fmt.Errorf("make a client for evictions: %w", err)
