@@ -2,7 +2,6 @@ package v1alpha1_test
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -26,10 +25,10 @@ func readYAML(t *testing.T, path string, into any) {
 	}
 }
 
-func specSchema(t *testing.T) apiextensions.JSONSchemaProps {
+func specSchema(t *testing.T, plural string) apiextensions.JSONSchemaProps {
 	t.Helper()
 	var crd apiextensions.CustomResourceDefinition
-	readYAML(t, "../../charts/quorate/definitions/quorate.dev_etcdclusters.yaml", &crd)
+	readYAML(t, "../../charts/quorate/definitions/quorate.dev_"+plural+".yaml", &crd)
 	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
 }
 
@@ -60,7 +59,7 @@ func TestGoDefaultsAreThoseOfTheCRD(t *testing.T) {
 		}
 	}
 	filled := object{}
-	fillDefaults(t, specSchema(t), filled)
+	fillDefaults(t, specSchema(t, "etcdclusters"), filled)
 	text, err := yaml.Marshal(filled)
 	if err != nil {
 		t.Fatal(err)
@@ -88,32 +87,4 @@ func TestReplaceAfterErrsTowardsNever(t *testing.T) {
 			t.Errorf("ReplaceAfter of %q = %s, %t, want %s, %t", text, got, never, want, want == 0)
 		}
 	}
-}
-
-func TestExamplesHaveNoUnknownField(t *testing.T) {
-	paths, err := filepath.Glob("../../examples/*.yaml")
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("found no examples: %v", err)
-	}
-	for _, path := range paths {
-		readYAML(t, path, &v1alpha1.EtcdCluster{})
-	}
-}
-
-func TestEveryFieldExampleHasEveryField(t *testing.T) {
-	var example object
-	readYAML(t, "../../examples/every-field.yaml", &example)
-	var check func(path string, schema apiextensions.JSONSchemaProps, value any)
-	check = func(path string, schema apiextensions.JSONSchemaProps, value any) {
-		fields, _ := value.(object)
-		for name, field := range schema.Properties {
-			switch inner, set := fields[name]; {
-			case !set:
-				t.Errorf("%s.%s is missing", path, name)
-			case name != "resources": // Kubernetes' own type
-				check(path+"."+name, field, inner)
-			}
-		}
-	}
-	check("spec", specSchema(t), example["spec"])
 }

@@ -1,0 +1,52 @@
+# Every field of a ZooKeeperCluster. docs/api.md explains each and gives its default.
+apiVersion: quorate.dev/v1alpha1
+kind: ZooKeeperCluster
+metadata:
+  name: zk-every-field
+spec:
+  version: 3.9.3
+  replicas: 5
+  image: docker.io/library/zookeeper:3.9.3
+  storage:                       # a change affects only volumes made afterwards
+    size: 16Gi
+    storageClassName: standard   # must be one of `kubectl get storageclass`
+  resources:
+    requests:
+      cpu: 200m
+      memory: 1Gi
+    limits:
+      memory: 2Gi                # gives a heap of 1536Mi
+  podTemplate:
+    metadata:
+      labels:
+        team: storage
+    spec:
+      tolerations:
+        - {key: dedicated, value: storage, effect: NoSchedule}
+      containers:
+        - name: zookeeper        # merged into the store's container; other names are sidecars
+          env:
+            - {name: TZ, value: UTC}
+  service:
+    type: ClusterIP
+    port: 2181
+    labels:
+      team: storage
+    annotations:
+      example.com/owner: storage
+  tls:
+    client: Mutual               # or ServerOnly, Disabled
+  repair:
+    replaceAfter: 15m            # or Never
+  paused: false
+  protectSecrets: true
+  deletionPolicy: Retain         # or Delete
+  zookeeper:
+    config:                      # values are strings, so numbers need quotes
+      autopurge.snapRetainCount: "5"
+      maxSessionTimeout: "60000"
+      jute.maxbuffer: "4194304"
+      4lw.commands.whitelist: conf,stat   # besides mntr, ruok and srvr
+    jvmOptions:                  # one argument each
+      - -XX:+UseG1GC
+      - -XX:MaxGCPauseMillis=50
