@@ -9,7 +9,8 @@ import (
 
 func TestBadFlagsAreNamed(t *testing.T) {
 	for flag, want := range map[string]string{
-		"--repository=etcd=mirror.example/etcd": "",
+		"--repository=etcd=mirror.example/etcd":    "",
+		"--repository=zookeeper=mirror.example/zk": "",
 		"--agent-image=":                        "--agent-image",
 		"--agent-pull-policy=always":            "--agent-pull-policy",
 		"--workers=0":                           "--workers",

@@ -8,7 +8,11 @@ import (
 	"testing"
 )
 
-const module = "github.com/quorate-dev/quorate/"
+const (
+	module          = "github.com/quorate-dev/quorate/"
+	etcdClient      = "go.etcd.io"
+	zooKeeperClient = "github.com/go-zookeeper"
+)
 
 // dependencies returns all that the packages link.
 func dependencies(t *testing.T, pattern string) []string {
@@ -26,14 +30,20 @@ func within(path string, roots ...string) bool {
 
 func TestImportsRunOneWay(t *testing.T) {
 	for pattern, allowed := range map[string][]string{
-		"api/...":               {"api"},
-		"internal/member":       {"internal/member"},
-		"internal/pki":          {"internal/pki"},
-		"internal/plan":         {"internal/plan", "internal/member"},
-		"internal/workload":     {"internal/workload", "api", "internal/member", "internal/pki"},
-		"internal/operator/...": {"internal/operator", "internal/plan", "internal/workload", "api", "internal/member", "internal/pki"},
-		"internal/store/etcd":   {"internal/store", "internal/member"},
-		"internal/agent/...":    {"internal/agent", "internal/member"},
+		"api/...":                           {"api"},
+		"internal/member":                   {"internal/member"},
+		"internal/pki":                      {"internal/pki"},
+		"internal/plan":                     {"internal/plan", "internal/member"},
+		"internal/workload":                 {"internal/workload", "api", "internal/member", "internal/pki"},
+		"internal/operator/...":             {"internal/operator", "internal/plan", "internal/workload", "api", "internal/member", "internal/pki"},
+		"internal/store/etcd":               {"internal/store", "internal/member"},
+		"internal/store/zookeeper":          {"internal/store", "internal/member"},
+		"internal/store/zookeeper/settings": {"internal/store/zookeeper/settings"},
+		"internal/store/zookeeper/zookeeperkind": {
+			"internal/store/zookeeper/zookeeperkind", "internal/store/zookeeper/settings",
+			"internal/workload", "api", "internal/member", "internal/pki",
+		},
+		"internal/agent/...": {"internal/agent", "internal/member"},
 	} {
 		for _, dependency := range dependencies(t, pattern) {
 			path, ours := strings.CutPrefix(dependency, module)
@@ -47,10 +57,12 @@ func TestImportsRunOneWay(t *testing.T) {
 
 func TestEachSideLinksOnlyWhatItSpeaksTo(t *testing.T) {
 	for pattern, forbidden := range map[string][]string{
-		"cmd/quorate-agent":    {"k8s.io", "sigs.k8s.io"},
-		"cmd/quorate-operator": {"go.etcd.io"},
-		"internal/plan":        {"k8s.io", "sigs.k8s.io", "go.etcd.io"},
-		"internal/agent/...":   {"go.etcd.io"},
+		"cmd/quorate-agent":        {"k8s.io", "sigs.k8s.io"},
+		"cmd/quorate-operator":     {etcdClient, zooKeeperClient},
+		"internal/plan":            {"k8s.io", "sigs.k8s.io", etcdClient, zooKeeperClient},
+		"internal/store/etcd":      {zooKeeperClient},
+		"internal/store/zookeeper": {etcdClient},
+		"internal/agent/...":       {etcdClient, zooKeeperClient},
 	} {
 		for _, dependency := range dependencies(t, pattern) {
 			if within(dependency, forbidden...) {
