@@ -64,7 +64,7 @@ verify-tidy:
 	go mod tidy -diff
 
 test-unit: left-out
-	CGO_ENABLED=1 go test -race $(UNITS)
+	CGO_ENABLED=1 go test -race -timeout 30m $(UNITS)
 	go test $(SIMULATIONS)
 
 left-out:

@@ -1,0 +1,26 @@
+package datadir
+
+import (
+	"os"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/txnlog"
+)
+
+func TestTheFirstFormatOfTheLabelIsRead(t *testing.T) {
+	dir := Dir(t.TempDir())
+	const text = `{"format":1,"ensemble":"k3x9f2","server":7,"removed":true,"epochEnds":[4294967301],"later":"ignored"}`
+	if err := os.MkdirAll(dir.store(), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(dir.store(labelFile), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got, err := dir.Label()
+	want := Label{Format: 1, Ensemble: "k3x9f2", Server: 7, Removed: true, EpochEnds: []txnlog.Zxid{0x100000005}}
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Errorf("got %v and (-want +got):\n%s", err, diff)
+	}
+}
