@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -41,7 +38,7 @@ type goal struct {
 // A stopwatch follows a cluster to its goal.
 type stopwatch struct {
 	goal
-	etcd    *clientv3.Client
+	conn    rig.Conn
 	oldPods map[types.UID]bool
 	start   time.Time
 	stages  map[string]float64
@@ -60,10 +57,10 @@ func (g goal) time(ctx context.Context, request func() error) (sample, error) {
 		w.oldPods[pod.UID] = true
 	}
 	if g.witness != "" {
-		if w.etcd, err = g.cluster.MemberClient(ctx, g.witness); err != nil {
+		if w.conn, err = g.cluster.ConnectTo(ctx, g.witness); err != nil {
 			return sample{}, err
 		}
-		defer w.etcd.Close()
+		defer w.conn.Close()
 	}
 
 	w.start = time.Now()
@@ -100,20 +97,21 @@ func (w *stopwatch) passed(stage string, reached bool) bool {
 }
 
 func (w *stopwatch) lookAtList(ctx context.Context) error {
-	if w.etcd == nil {
+	if w.conn == nil {
 		return nil
 	}
-	list, err := w.etcd.MemberList(ctx, clientv3.WithSerializable())
+	bySeat, err := w.conn.Members(ctx)
 	if err != nil {
 		return err
 	}
-	lingers := slices.ContainsFunc(list.Members, func(m *pb.Member) bool { return strconv.FormatUint(m.ID, 16) == w.without })
+	list := slices.Collect(maps.Values(bySeat))
+	lingers := slices.ContainsFunc(list, func(m rig.Member) bool { return m.ID == w.without })
 	if w.without != "" && !w.passed("removed", !lingers) {
 		return fmt.Errorf("member %s is still listed", w.without)
 	}
-	learning := slices.ContainsFunc(list.Members, (*pb.Member).GetIsLearner)
-	if !w.passed("added", len(list.Members) == w.voters) || !w.passed("voting", !learning) {
-		return fmt.Errorf("the member list is %v", list.Members)
+	learning := slices.ContainsFunc(list, func(m rig.Member) bool { return m.Learner })
+	if !w.passed("added", len(list) == w.voters) || !w.passed("voting", !learning) {
+		return fmt.Errorf("the member list is %v", bySeat)
 	}
 	return nil
 }

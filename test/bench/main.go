@@ -18,7 +18,7 @@ import (
 
 func main() {
 	rounds := flag.Int("rounds", 5, "how often to measure each row")
-	only := flag.String("row", "", "measure only this row and its baseline: "+rowNames())
+	only := flag.String("row", "", "measure only these rows, with commas between them, and their baselines: "+rowNames())
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -47,6 +47,11 @@ func run(ctx context.Context, rounds int, only string) error {
 	if err := r.Operator().Install(ctx, image.Dev, nil); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(chosen, func(row row) bool { return row.kind.Name == rig.ZooKeeper.Name }) {
+		if err := r.LoadZooKeeper(ctx, rig.ZooKeeper.Version); err != nil {
+			return err
+		}
+	}
 	// Rows take turns, so that a busy spell slows the baseline and the rest alike.
 	measured := results{}
 	for round := range rounds {
@@ -67,16 +72,20 @@ func run(ctx context.Context, rounds int, only string) error {
 	return err
 }
 
-// choose returns every row, or the one named with its baseline.
-func choose(name string) ([]row, error) {
-	if name == "" {
+// choose returns every row, or those named with their baselines.
+func choose(names string) ([]row, error) {
+	if names == "" {
 		return rows, nil
 	}
-	i := slices.IndexFunc(rows, func(r row) bool { return r.name == name })
-	if i < 0 {
-		return nil, fmt.Errorf("there is no row %q; the rows are %s", name, rowNames())
+	wanted := map[string]bool{}
+	for name := range strings.SplitSeq(names, ",") {
+		i := slices.IndexFunc(rows, func(r row) bool { return r.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no row %q; the rows are %s", name, rowNames())
+		}
+		wanted[name], wanted[rows[i].baseline] = true, true
 	}
-	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.name != name && r.name != rows[i].baseline }), nil
+	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !wanted[r.name] }), nil
 }
 
 func rowNames() string {

@@ -1,7 +1,7 @@
 package main
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"strings"
 	"text/template"
@@ -9,30 +9,33 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/quorate-dev/quorate/test/lab/etcdbin"
 	"github.com/quorate-dev/quorate/test/lab/image"
 	"github.com/quorate-dev/quorate/test/rig"
 )
 
-//go:embed plain.yaml
-var plainMember string
+//go:embed plain-*.yaml
+var manifests embed.FS
+
+var images = map[string]func(version string) string{rig.Etcd.Store: image.EtcdTag, rig.ZooKeeper.Store: image.ZooKeeperTag}
 
 // plainObjects are a cluster of three that needs no operator.
 func plainObjects(c *rig.Cluster) ([]*unstructured.Unstructured, error) {
-	member, err := template.New("plain.yaml").Parse(plainMember)
+	file := "plain-" + c.Kind.Store + ".yaml"
+	member, err := template.ParseFS(manifests, file)
 	if err != nil {
 		return nil, err
 	}
-	var peers []string
+	// Both are by member ID, which counts from 1.
+	seats, hosts := map[int]string{}, map[int]string{}
 	for n := range members {
-		peers = append(peers, fmt.Sprintf("%s=http://%[1]s.%s.svc:2380", c.Seat(n), c.Namespace))
+		seats[n+1], hosts[n+1] = c.Seat(n), c.Seat(n)+"."+c.Namespace+".svc"
 	}
 	var objects []*unstructured.Unstructured
 	for n := range members {
 		var text strings.Builder
-		err := member.Execute(&text, map[string]string{
-			"Namespace": c.Namespace, "Name": c.Name, "Seat": c.Seat(n),
-			"Image": image.EtcdTag(etcdbin.Default), "Peers": strings.Join(peers, ","),
+		err := member.Execute(&text, map[string]any{
+			"Namespace": c.Namespace, "Name": c.Name, "Seat": c.Seat(n), "ID": n + 1,
+			"Image": images[c.Kind.Store](c.Kind.Version), "Seats": seats, "Hosts": hosts,
 		})
 		if err != nil {
 			return nil, err
@@ -40,7 +43,7 @@ func plainObjects(c *rig.Cluster) ([]*unstructured.Unstructured, error) {
 		for document := range strings.SplitSeq(text.String(), "\n---\n") {
 			object := &unstructured.Unstructured{}
 			if err := yaml.Unmarshal([]byte(document), object); err != nil {
-				return nil, fmt.Errorf("plain.yaml: %w", err)
+				return nil, fmt.Errorf("%s: %w", file, err)
 			}
 			object.SetNamespace(c.Namespace)
 			objects = append(objects, object)

@@ -18,6 +18,11 @@ func TestMediansAreJudgedAgainstTheirOwnBaseline(t *testing.T) {
 		"claim":         {9, 1, 8.1},
 		"disk":          {2, 3.9},
 		"memory":        {25.1},
+		"zk-plain":      {10},
+		"zk-create":     {15},
+		"zk-grow":       {20.1},
+		"zk-claim":      {19},
+		"zk-memory":     {25},
 	} {
 		for _, figure := range figures {
 			measured[name] = append(measured[name], sample{figure: figure})
@@ -28,16 +33,18 @@ func TestMediansAreJudgedAgainstTheirOwnBaseline(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff([]string{"create-cached", "claim", "memory"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"create-cached", "claim", "memory", "zk-grow"}, got); diff != "" {
 		t.Errorf("missed (-want +got):\n%s\n%s", diff, &table)
 	}
 }
 
 func TestARowBringsItsBaseline(t *testing.T) {
 	for name, want := range map[string][]string{
-		"create-cached": {"plain-cached", "create-cached"},
-		"memory":        {"memory"},
-		"unknown":       nil,
+		"create-cached":         {"plain-cached", "create-cached"},
+		"memory":                {"memory"},
+		"zk-claim,grow,zk-grow": {"plain", "grow", "zk-plain", "zk-grow", "zk-claim"},
+		"grow,unknown":          nil,
+		"unknown":               nil,
 	} {
 		chosen, err := choose(name)
 		var got []string

@@ -31,7 +31,9 @@ const (
 
 // A row is one line of the table.
 type row struct {
-	name, title string
+	name  string
+	kind  rig.Kind
+	title string
 	// baseline names the row to which this one is compared, if any.
 	baseline string
 	// target is the largest ratio to the baseline or, with none, the largest
@@ -39,18 +41,29 @@ type row struct {
 	target   float64
 	unit     string
 	dnsCache time.Duration
-	measure  func(trial, context.Context) (sample, error)
+	measure  measure
 }
 
+type measure = func(trial, context.Context) (sample, error)
+
+// A change is timed on a cluster that is established, and whole as in the view.
+type change = func(trial, context.Context, rig.View) (sample, error)
+
 var rows = []row{
-	{"plain", "plain manifests, create 3", "", 0, "s", 0, trial.createPlain},
-	{"create", "create 3", "plain", 1.3, "s", 0, trial.create},
-	{"plain-cached", "plain manifests, create 3, DNS cache", "", 0, "s", dnsCache, trial.createPlain},
-	{"create-cached", "create 3, DNS cache", "plain-cached", 1.3, "s", dnsCache, trial.create},
-	{"grow", "grow 3 to 5", "plain", 1.5, "s", 0, trial.grow},
-	{"claim", "PVC and pod deleted", "plain", 2, "s", 0, trial.deleteClaim},
-	{"disk", "disk emptied in place, store killed", "plain", 0.75, "s", 0, trial.emptyDisk},
-	{"memory", "agent, idle, resident", "", 25, "MiB", 0, trial.agentMemory},
+	{"plain", rig.Etcd, "etcd: plain manifests, create 3", "", 0, "s", 0, trial.createPlain},
+	{"create", rig.Etcd, "etcd: create 3", "plain", 1.3, "s", 0, trial.create},
+	{"plain-cached", rig.Etcd, "etcd: plain manifests, create 3, DNS cache", "", 0, "s", dnsCache, trial.createPlain},
+	{"create-cached", rig.Etcd, "etcd: create 3, DNS cache", "plain-cached", 1.3, "s", dnsCache, trial.create},
+	{"grow", rig.Etcd, "etcd: grow 3 to 5", "plain", 1.5, "s", 0, alone(trial.grow)},
+	{"claim", rig.Etcd, "etcd: PVC and pod deleted", "plain", 2, "s", 0, alone(trial.deleteClaim)},
+	{"disk", rig.Etcd, "etcd: disk emptied in place, store killed", "plain", 0.75, "s", 0, alone(trial.emptyDisk)},
+	{"memory", rig.Etcd, "etcd: agent, idle, resident", "", 25, "MiB", 0, trial.agentMemory},
+
+	{"zk-plain", rig.ZooKeeper, "ZooKeeper: plain manifests, create 3", "", 0, "s", 0, trial.createPlain},
+	{"zk-create", rig.ZooKeeper, "ZooKeeper: create 3", "zk-plain", 1.5, "s", 0, trial.create},
+	{"zk-grow", rig.ZooKeeper, "ZooKeeper: grow 3 to 5", "zk-plain", 2, "s", 0, withSessions(trial.grow)},
+	{"zk-claim", rig.ZooKeeper, "ZooKeeper: PVC and pod deleted", "zk-plain", 2, "s", 0, withSessions(trial.deleteClaim)},
+	{"zk-memory", rig.ZooKeeper, "ZooKeeper: agent, idle, resident", "", 25, "MiB", 0, trial.agentMemory},
 }
 
 // A trial is one measurement, in a namespace of its own.
@@ -72,7 +85,7 @@ func try(ctx context.Context, r *rig.Rig, row row) (s sample, err error) {
 	if err != nil {
 		return s, err
 	}
-	t := trial{rig: r, cluster: r.Cluster(namespace, "main")}
+	t := trial{rig: r, cluster: r.Cluster(row.kind, namespace, "main")}
 	defer func() { err = errors.Join(err, t.remove(afterwards)) }()
 	s, err = row.measure(t, ctx)
 	return s, t.cluster.Explain(ctx, err)
@@ -106,8 +119,8 @@ func (t trial) createPlain(ctx context.Context) (sample, error) {
 	if err != nil {
 		return sample{}, err
 	}
-	// From this Secret the judge learns only that the members speak plain text.
-	secret := &corev1.Secret{StringData: map[string]string{"endpoints": "http://"}}
+	// From an empty Secret the judge learns that the members speak plain text.
+	secret := &corev1.Secret{}
 	secret.Namespace, secret.Name = t.cluster.Namespace, t.cluster.Name+"-client"
 	if err := t.rig.Kube.Create(ctx, secret); err != nil {
 		return sample{}, err
@@ -127,7 +140,7 @@ func (t trial) create(ctx context.Context) (sample, error) {
 }
 
 // establish creates a cluster of three, writes to it, and leaves it alone for a while.
-func (t trial) establish(ctx context.Context, alone time.Duration) (rig.View, error) {
+func (t trial) establish(ctx context.Context, period time.Duration) (rig.View, error) {
 	if _, err := t.create(ctx); err != nil {
 		return rig.View{}, err
 	}
@@ -137,27 +150,55 @@ func (t trial) establish(ctx context.Context, alone time.Duration) (rig.View, er
 	select {
 	case <-ctx.Done():
 		return rig.View{}, ctx.Err()
-	case <-time.After(alone):
+	case <-time.After(period):
 	}
 	return t.cluster.Verify(ctx)
 }
 
-func (t trial) grow(ctx context.Context) (sample, error) {
-	view, err := t.establish(ctx, rest)
-	if err != nil {
-		return sample{}, err
+// alone times a change with no client connected.
+func alone(timed change) measure {
+	return func(t trial, ctx context.Context) (sample, error) {
+		view, err := t.establish(ctx, rest)
+		if err != nil {
+			return sample{}, err
+		}
+		return timed(t, ctx, view)
 	}
+}
+
+// withSessions times a change while a client holds a session and an ephemeral
+// node on each member, and fails unless all of those survive it.
+func withSessions(timed change) measure {
+	return alone(func(t trial, ctx context.Context, view rig.View) (sample, error) {
+		var sessions []*rig.Session
+		for _, seat := range view.Seats() {
+			session, err := t.cluster.HoldSession(ctx, seat)
+			if err != nil {
+				return sample{}, err
+			}
+			defer session.Close()
+			sessions = append(sessions, session)
+		}
+		s, err := timed(t, ctx, view)
+		for _, session := range sessions {
+			err = errors.Join(err, session.Survived(ctx))
+		}
+		return s, err
+	})
+}
+
+func (t trial) grow(ctx context.Context, view rig.View) (sample, error) {
 	return goal{cluster: t.cluster, voters: grown, witness: view.Leader}.time(ctx, func() error {
 		return t.cluster.Update(ctx, rig.Replicas(grown))
 	})
 }
 
-func (t trial) deleteClaim(ctx context.Context) (sample, error) {
-	return t.repair(ctx, t.cluster.DeleteClaimAndPod)
+func (t trial) deleteClaim(ctx context.Context, view rig.View) (sample, error) {
+	return t.repair(ctx, view, t.cluster.DeleteClaimAndPod)
 }
 
-func (t trial) emptyDisk(ctx context.Context) (sample, error) {
-	return t.repair(ctx, func(ctx context.Context, seat string) error {
+func (t trial) emptyDisk(ctx context.Context, view rig.View) (sample, error) {
+	return t.repair(ctx, view, func(ctx context.Context, seat string) error {
 		if err := t.cluster.EmptyDisk(ctx, seat); err != nil {
 			return err
 		}
@@ -166,11 +207,7 @@ func (t trial) emptyDisk(ctx context.Context) (sample, error) {
 }
 
 // repair times the replacement of a follower that a fault has cost its data.
-func (t trial) repair(ctx context.Context, fault func(ctx context.Context, seat string) error) (sample, error) {
-	view, err := t.establish(ctx, rest)
-	if err != nil {
-		return sample{}, err
-	}
+func (t trial) repair(ctx context.Context, view rig.View, fault func(ctx context.Context, seat string) error) (sample, error) {
 	victim := slices.DeleteFunc(view.Seats(), func(seat string) bool { return seat == view.Leader })[0]
 	g := goal{cluster: t.cluster, voters: members, witness: view.Leader, without: view.Members[victim].ID}
 	return g.time(ctx, func() error { return fault(ctx, victim) })

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/test/lab"
 	"github.com/quorate-dev/quorate/test/lab/image"
 	"github.com/quorate-dev/quorate/test/lab/workspace"
@@ -105,12 +104,12 @@ func (d *demo) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.cluster = d.rig.Cluster("default", "main")
+	d.cluster = d.rig.Cluster(rig.Etcd, "default", "main")
 	if _, err := d.rig.Kubectl(ctx, "apply", "--namespace", d.cluster.Namespace, "--filename", filepath.Join(root, manifest)); err != nil {
 		return err
 	}
 	// Since an earlier run, someone may have left it in no state to lose a disk.
-	if err := d.cluster.Update(ctx, rig.Replicas(members), func(s *v1alpha1.EtcdClusterSpec) { s.Paused = false }); err != nil {
+	if err := d.cluster.Update(ctx, rig.Replicas(members), func(s rig.Spec) { s.Paused = false }); err != nil {
 		return err
 	}
 	if _, err := d.cluster.Verify(ctx); err != nil {

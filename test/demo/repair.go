@@ -11,6 +11,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	eventsv1 "k8s.io/api/events/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-dev/quorate/test/rig"
 )
 
 const (
@@ -39,17 +41,17 @@ func (d *demo) write(ctx context.Context) error {
 func (d *demo) put(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	etcd, err := d.cluster.Client(ctx)
+	conn, err := d.cluster.Connect(ctx)
 	if err != nil {
 		return err
 	}
-	defer etcd.Close()
+	defer conn.Close()
 	for names := range slices.Chunk(slices.Sorted(maps.Keys(d.keys)), batch) {
 		var puts []clientv3.Op
 		for _, name := range names {
 			puts = append(puts, clientv3.OpPut(name, d.keys[name]))
 		}
-		if _, err := etcd.Txn(ctx).Then(puts...).Commit(); err != nil {
+		if _, err := rig.EtcdClient(conn).Txn(ctx).Then(puts...).Commit(); err != nil {
 			return err
 		}
 	}
@@ -100,9 +102,9 @@ func (d *demo) sayEvents(ctx context.Context, start time.Time) error {
 }
 
 func (d *demo) check(ctx context.Context) error {
-	err := d.cluster.Ask(ctx, d.victim, func(ctx context.Context, etcd *clientv3.Client) error {
+	err := d.cluster.Ask(ctx, d.victim, func(ctx context.Context, conn rig.Conn) error {
 		// A serializable read is answered from this member's own disk.
-		stored, err := etcd.Get(ctx, keyPrefix, clientv3.WithPrefix(), clientv3.WithSerializable())
+		stored, err := rig.EtcdClient(conn).Get(ctx, keyPrefix, clientv3.WithPrefix(), clientv3.WithSerializable())
 		if err != nil {
 			return err
 		}

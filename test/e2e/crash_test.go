@@ -5,16 +5,11 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
-
-	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/quorate-dev/quorate/test/lab/image"
 	"github.com/quorate-dev/quorate/test/rig"
@@ -82,94 +77,45 @@ func TestOperatorKilledAtEveryChange(t *testing.T) {
 	for failpoint, passes := range map[string]int{"beforeChange": 1, "afterChange": 0} {
 		t.Run(failpoint, func(t *testing.T) {
 			t.Parallel()
-			c := newCluster(t)
-			stop := c.runLocalOperator()
-			c.start()
-			stop()
-			deaths := c.runDyingOperator(failpoint, passes)
-			// changes is the least that an operation could do with.
-			diedAt := func(changes int64) {
-				t.Helper()
-				got := deaths.Swap(0)
-				t.Logf("the operator died %d times", got)
-				if want := changes - 1; got < want {
-					t.Errorf("want at least %d deaths", want)
+			sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+				stop := c.runLocalOperator()
+				c.start()
+				stop()
+				deaths := c.runDyingOperator(failpoint, passes)
+				// changes is the least that an operation could do with.
+				diedAt := func(changes int64) {
+					t.Helper()
+					got := deaths.Swap(0)
+					t.Logf("the operator died %d times", got)
+					if want := changes - 1; got < want {
+						t.Errorf("want at least %d deaths", want)
+					}
 				}
-			}
 
-			c.step("scale up")
-			c.update(rig.Replicas(5))
-			c.verifySame()
-			diedAt(2 * 7) // for each seat four objects; add, join and promote
+				c.step("scale up")
+				c.update(rig.Replicas(5))
+				c.verifySame()
+				diedAt(2 * 7) // for each seat four objects; add, join and promote
 
-			c.step("scale down")
-			c.lead("main-4")
-			c.update(rig.Replicas(3))
-			c.verifyReplaced("main-3", "main-4")
-			c.kubectl("wait", "--for=delete", "persistentvolumeclaims", "main-3", "main-4", "--timeout=2m")
-			diedAt(2 * 4) // for each seat remove; delete its StatefulSet, Service and claim
+				c.step("scale down")
+				c.lead("main-4")
+				c.update(rig.Replicas(3))
+				c.verifyReplaced("main-3", "main-4")
+				c.kubectl("wait", "--for=delete", "persistentvolumeclaims", "main-3", "main-4", "--timeout=2m")
+				diedAt(2 * 4) // for each seat remove; delete its StatefulSet, Service and claim
 
-			c.step("repair a deleted volume")
-			c.must(c.DeleteClaimAndPod(c.ctx, "main-1"))
-			c.verifyReplaced("main-1")
-			diedAt(5) // remove, a new claim, add, join and promote
+				c.step("repair a deleted volume")
+				c.must(c.DeleteClaimAndPod(c.ctx, "main-1"))
+				c.verifyReplaced("main-1")
+				diedAt(5) // remove, a new claim, add, join and promote
 
-			c.step("repair damaged data")
-			release := c.takeDown("main-2")
-			c.must(os.RemoveAll(filepath.Join(c.volume("main-2"), "data", "member", "wal")))
-			release(syscall.SIGCONT)
-			c.verifyReplaced("main-2")
-			diedAt(5) // remove, set aside, add, join and promote
+				c.step("repair damaged data")
+				release := c.takeDown("main-2")
+				c.must(deleteLogs(c.files("main-2")))
+				release(syscall.SIGCONT)
+				c.verifyReplaced("main-2")
+				diedAt(5) // remove, set aside, add, join and promote
+			})
 		})
 	}
-}
-
-// TestListAndObjectsDisagree makes by hand what a dead operator could leave
-// behind. Each time there are as many members as seats, but not the same ones.
-func TestListAndObjectsDisagree(t *testing.T) {
-	t.Parallel()
-	c := startCluster(t)
-	unseen := func(change func()) {
-		c.update(pause(true))
-		c.awaitStatus(rig.Is(paused))
-		change()
-		c.update(pause(false))
-	}
-
-	c.step("a seat without a member, and a member without a seat")
-	seat := c.followers()[0]
-	var stranger string
-	unseen(func() {
-		c.removeMember(seat)
-		stranger = c.addLearner(c.view.Leader, "main-7")
-	})
-	c.must(c.AwaitRemoved(c.ctx, stranger))
-	c.verifyReplaced(seat)
-
-	c.step("a new member at the address of a seat that has an old one's data")
-	seat = c.followers()[0]
-	unseen(func() {
-		c.removeMember(seat)
-		c.addLearner(c.view.Leader, seat)
-	})
-	c.verifyReplaced(seat)
-
-	c.step("a member whose seat's objects are all gone")
-	seat = c.followers()[0]
-	unseen(func() { c.kubectl("delete", "statefulset,service,persistentvolumeclaim", seat) })
-	c.verifyReplaced(seat)
-}
-
-// removeMember takes a follower off the list behind the operator's back.
-func (c *cluster) removeMember(seat string) {
-	c.t.Helper()
-	id, err := strconv.ParseUint(c.view.Members[seat].ID, 16, 64)
-	c.must(err)
-	// etcd refuses for a few seconds after any member has connected.
-	c.await(fmt.Sprintf("etcd lets %s go", seat), func(ctx context.Context) error {
-		return c.Ask(ctx, c.view.Leader, func(ctx context.Context, etcd *clientv3.Client) error {
-			_, err := etcd.MemberRemove(ctx, id)
-			return err
-		})
-	})
 }

@@ -33,7 +33,7 @@ func (c *cluster) deleteDead(left ...string) {
 // startDead returns a cluster of one whose data has been written and whose pod cannot run.
 func startDead(t *testing.T, policy v1alpha1.DeletionPolicy) *cluster {
 	t.Helper()
-	c := startCluster(t, rig.Replicas(1), func(s *v1alpha1.EtcdClusterSpec) { s.DeletionPolicy = policy })
+	c := startCluster(t, rig.Etcd, rig.Replicas(1), func(s rig.Spec) { s.DeletionPolicy = policy })
 	c.update(podTemplate(`{"spec": {"nodeSelector": {"no-such": "node"}}}`))
 	c.awaitStatus(rig.IsNot(available), mentions("cannot be scheduled"))
 	return c
@@ -43,7 +43,7 @@ func TestRetainKeepsTheDataOfADeadStore(t *testing.T) {
 	t.Parallel()
 	c := startDead(t, v1alpha1.DeletionRetain)
 	c.deleteDead("ConfigMap/main-state", "PersistentVolumeClaim/main-0",
-		"Secret/main-agent-ca", "Secret/main-client-ca", "Secret/main-peer-ca-"+c.read("etcdcluster/main", "{.status.incarnation}"))
+		"Secret/main-agent-ca", "Secret/main-client-ca", "Secret/main-peer-ca-"+c.read(c.Ref(), "{.status.incarnation}"))
 
 	c.must(c.Create(c.ctx, rig.Replicas(1)))
 	c.verifySame()
@@ -59,7 +59,7 @@ func TestDeleteRemovesTheDataOfADeadStore(t *testing.T) {
 	c.writers = nil
 	c.start(rig.Replicas(1))
 	if c.view.ClusterID == before {
-		t.Errorf("a new cluster of the same name has the old ID %x", before)
+		t.Errorf("a new cluster of the same name has the old ID %s", before)
 	}
 }
 
@@ -78,8 +78,8 @@ func (c *cluster) awaitHolders(secret string, n int) {
 
 func TestNamedSecretsAreHeldWhileInUse(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t)
-	other := watchCluster(t, c.Namespace, "other")
+	c := newCluster(t, rig.Etcd)
+	other := watchCluster(t, c.Kind, c.Namespace, "other")
 	c.must(c.Create(c.ctx, rig.Replicas(1), needsSecret("shared")))
 	c.awaitStatus(rig.Is(stalled, "SecretMissing", "Secret shared"))
 	c.kubectl("create", "secret", "generic", "shared", "--from-literal=a=b")
@@ -87,9 +87,9 @@ func TestNamedSecretsAreHeldWhileInUse(t *testing.T) {
 	c.awaitHolders("shared", 1)
 
 	c.step("protectSecrets")
-	c.update(func(s *v1alpha1.EtcdClusterSpec) { s.ProtectSecrets = new(false) })
+	c.update(func(s rig.Spec) { s.ProtectSecrets = new(false) })
 	c.awaitHolders("shared", 0)
-	c.update(func(s *v1alpha1.EtcdClusterSpec) { s.ProtectSecrets = new(true) })
+	c.update(func(s rig.Spec) { s.ProtectSecrets = new(true) })
 	c.awaitHolders("shared", 1)
 
 	c.step("deleted while two clusters name it")

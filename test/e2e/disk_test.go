@@ -3,17 +3,16 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
@@ -27,279 +26,265 @@ const quiet = 4 * time.Second
 
 func TestClaimAndPodDeleted(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
-	rebuild := func(seat string) {
-		c.must(c.DeleteClaimAndPod(c.ctx, seat))
-		c.verifyReplaced(seat)
-	}
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
+		rebuild := func(seat string) {
+			c.must(c.DeleteClaimAndPod(c.ctx, seat))
+			c.verifyReplaced(seat)
+		}
 
-	c.step("a follower")
-	c.lead("main-1")
-	rebuild("main-2")
+		c.step("the leader")
+		c.lead("main-2")
+		rebuild("main-2")
 
-	c.step("the leader")
-	c.lead("main-1")
-	rebuild("main-1")
+		c.step("a follower")
+		rebuild(c.followers()[1])
 
-	c.step("seat 0")
-	rebuild("main-0")
+		c.step("seat 0")
+		rebuild("main-0")
+	})
 }
 
 func TestDiskEmptiedInPlace(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
 
-	c.step("while the store runs")
-	seat := c.view.Leader
-	c.must(c.EmptyDisk(c.ctx, seat))
-	c.verifyReplaced(seat)
+		c.step("while the store runs")
+		seat := c.view.Leader
+		c.must(c.EmptyDisk(c.ctx, seat))
+		c.verifyReplaced(seat)
 
-	c.step("while the store is down")
-	seat = c.followers()[0]
-	release := c.takeDown(seat)
-	c.must(c.EmptyDisk(c.ctx, seat))
-	release(syscall.SIGCONT)
-	c.verifyReplaced(seat)
-
-	c.step("and left to itself, the empty disk never starts a store")
-	c.update(pause(true))
-	c.awaitStatus(rig.Is(paused))
-	seat = c.followers()[1]
-	release = c.takeDown(seat)
-	c.must(c.EmptyDisk(c.ctx, seat))
-	release(syscall.SIGKILL)
-	c.awaitStatus(rig.MemberIs(seat, v1alpha1.MemberDataLost), rig.Is(degraded))
-	c.holds("it does not vote", quiet, c.runsNoStore(seat))
-	c.update(pause(false))
-	c.verifyReplaced(seat)
-}
-
-// editLog opens the newest log file below a data directory, and tells edit how
-// much of it is in use. The rest is preallocated.
-func editLog(data string, edit func(log *os.File, used int64) error) error {
-	logs, err := filepath.Glob(filepath.Join(data, "member", "wal", "*.wal"))
-	if err != nil || len(logs) == 0 {
-		return errors.Join(err, errors.New("there is no log in "+data))
-	}
-	log, err := os.OpenFile(logs[len(logs)-1], os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	content, err := os.ReadFile(log.Name())
-	if err != nil {
-		return err
-	}
-	return edit(log, int64(len(bytes.TrimRight(content, "\x00"))))
-}
-
-func TestDamagedDataIsSetAside(t *testing.T) {
-	t.Parallel()
-	c := startCluster(t)
-	for i, damage := range []struct {
-		name string
-		do   func(data string) error
-	}{
-		{"the log overwritten in its middle", func(data string) error {
-			return editLog(data, func(log *os.File, used int64) error {
-				_, err := log.WriteAt(bytes.Repeat([]byte("garbage!"), 32), used/2)
-				return err
-			})
-		}},
-		{"the log cut short", func(data string) error {
-			return editLog(data, func(log *os.File, used int64) error { return log.Truncate(used / 2) })
-		}},
-		{"the log deleted", func(data string) error { return os.RemoveAll(filepath.Join(data, "member", "wal")) }},
-		{"the database truncated", func(data string) error { return os.Truncate(filepath.Join(data, "member", "snap", "db"), 10000) }},
-	} {
-		c.step(damage.name)
-		c.awaitWrites(20)
-		seat := c.Seat(i % 3)
-		claims, before := c.unchanged(claimKind), len(c.setAside(seat))
+		c.step("while the store is down")
+		seat = c.followers()[0]
 		release := c.takeDown(seat)
-		c.must(damage.do(filepath.Join(c.volume(seat), "data")))
+		c.must(c.EmptyDisk(c.ctx, seat))
 		release(syscall.SIGCONT)
 		c.verifyReplaced(seat)
-		c.must(claims(c.ctx))
-		if got := c.setAside(seat); len(got) != before+1 {
-			t.Errorf("%s: set aside are %v, want %d directories", damage.name, got, before+1)
-		}
-	}
+
+		c.step("and left to itself, the empty disk never starts a store")
+		c.update(pause(true))
+		c.awaitStatus(rig.Is(paused))
+		seat = c.followers()[1]
+		release = c.takeDown(seat)
+		c.must(c.EmptyDisk(c.ctx, seat))
+		release(syscall.SIGKILL)
+		c.awaitStatus(rig.MemberIs(seat, v1alpha1.MemberDataLost), rig.Is(degraded))
+		c.holds("it does not vote", quiet, c.runsNoStore(seat))
+		c.update(pause(false))
+		c.verifyReplaced(seat)
+	})
 }
 
 func TestDiskPutBackFromAnOlderCopy(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
-	seat := c.followers()[0]
-	older := c.copyVolume(seat)
-	c.awaitWrites(60)
-	c.verifySame()
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
+		seat := c.followers()[0]
+		older := c.copyVolume(seat)
+		c.awaitWrites(60)
+		c.verifySame()
 
-	release := c.takeDown(seat)
-	c.must(replaceContents(c.ctx, c.volume(seat), older))
-	release(syscall.SIGKILL)
-	c.verifyReplaced(seat)
-	if got := c.setAside(seat); len(got) != 1 {
-		t.Errorf("set aside are %v, want the older copy", got)
-	}
+		release := c.takeDown(seat)
+		c.must(replaceContents(c.ctx, c.volume(seat), older))
+		release(syscall.SIGKILL)
+		c.verifyReplaced(seat)
+		if got := c.setAside(seat); len(got) != 1 {
+			t.Errorf("set aside are %v, want the older copy", got)
+		}
+	})
 }
 
 func TestForeignDiskIsKept(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t)
-	other := watchCluster(t, c.Namespace, "other")
-	c.must(other.Create(c.ctx, rig.Replicas(1)))
-	c.start()
-	c.must(other.AwaitReady(c.ctx))
-	othersVolume := other.copyVolume("other-0")
-	c.must(other.Delete(c.ctx))
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		other := watchCluster(t, c.Kind, c.Namespace, "other")
+		c.must(other.Create(c.ctx, rig.Replicas(1)))
+		c.start()
+		c.must(other.AwaitReady(c.ctx))
+		othersVolume := other.copyVolume("other-0")
+		c.must(other.Delete(c.ctx))
 
-	plant := func(seat, source, part string) {
-		volume := c.volume(seat)
-		release := c.takeDown(seat)
-		c.must(replaceContents(c.ctx, filepath.Join(volume, part), filepath.Join(source, part)))
-		want, err := fingerprint(volume)
-		c.must(err)
-		release(syscall.SIGKILL)
-		c.verifyReplaced(seat)
-		c.awaitStatus(rig.MemberIs(seat, v1alpha1.MemberForeign))
-		// A store that had so much as started on the volume would have written to it.
-		if got, err := fingerprint(c.volume(seat)); err != nil || got != want {
-			t.Errorf("the volume of %s was changed: %v", seat, err)
+		plant := func(seat, source, part string) {
+			volume := c.volume(seat)
+			release := c.takeDown(seat)
+			c.must(replaceContents(c.ctx, filepath.Join(volume, part), filepath.Join(source, part)))
+			want, err := fingerprint(volume)
+			c.must(err)
+			release(syscall.SIGKILL)
+			c.verifyReplaced(seat)
+			c.awaitStatus(rig.MemberIs(seat, v1alpha1.MemberForeign))
+			// A store that had so much as started on the volume would have written to it.
+			if got, err := fingerprint(c.volume(seat)); err != nil || got != want {
+				t.Errorf("the volume of %s was changed: %v", seat, err)
+			}
 		}
-	}
 
-	c.step("another member's volume")
-	plant("main-1", c.copyVolume("main-0"), ".")
-	c.wantSeats("main-0", "main-2", "main-3")
+		c.step("another member's volume")
+		plant("main-1", c.copyVolume("main-0"), ".")
+		c.wantSeats("main-0", "main-2", "main-3")
 
-	c.step("another cluster's volume")
-	plant("main-2", othersVolume, ".")
-	c.wantSeats("main-0", "main-3", "main-4")
+		c.step("another cluster's volume")
+		plant("main-2", othersVolume, ".")
+		c.wantSeats("main-0", "main-3", "main-4")
 
-	c.step("another cluster's data directory, on the seat's own volume")
-	plant("main-0", othersVolume, "data")
-	c.wantSeats("main-3", "main-4", "main-5")
+		c.step("another cluster's data directory, on the seat's own volume")
+		plant("main-0", othersVolume, "data")
+		c.wantSeats("main-3", "main-4", "main-5")
+
+		c.step("only its logs and snapshots, beside the seat's own identity")
+		plant("main-3", othersVolume, c.Kind.Folder)
+		c.wantSeats("main-4", "main-5", "main-6")
+	})
 }
 
 func TestOneWipedWhileAnotherIsDown(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, replaceAfter(time.Second))
-	down, wiped := c.followers()[0], c.followers()[1]
-	claims := c.unchanged(claimKind)
-	release := c.takeDown(down)
-	// After the wipe, these are on one disk only.
-	c.awaitWrites(20)
-	c.must(c.EmptyDisk(c.ctx, wiped))
+	sideBySide(t, oldKinds, func(t *testing.T, c *cluster) {
+		c.start(replaceAfter(time.Second))
+		down, wiped := c.followers()[0], c.followers()[1]
+		claims := c.unchanged(claimKind)
+		release := c.takeDown(down)
+		// After the wipe, these are on one disk only.
+		c.awaitWrites(20)
+		c.must(c.EmptyDisk(c.ctx, wiped))
 
-	c.awaitStatus(rig.IsNot(available), rig.MemberIs(wiped, v1alpha1.MemberDataLost))
-	c.holds("the cluster waits", quiet, all(claims, c.runsNoStore(wiped), c.status(rig.IsNot(available))))
-	release(syscall.SIGCONT)
-	c.verifyReplaced(wiped)
+		c.awaitStatus(rig.IsNot(available), rig.MemberIs(wiped, v1alpha1.MemberDataLost))
+		c.holds("the cluster waits", quiet, all(claims, c.runsNoStore(wiped), c.status(rig.IsNot(available))))
+		release(syscall.SIGCONT)
+		c.verifyReplaced(wiped)
+	})
+}
+
+// With ZooKeeper's defaults, the stale and the empty member elect a leader, and
+// the good one then throws away what only it has.
+func TestOneStaleOneWipedAndTheGoodOneDown(t *testing.T) {
+	t.Parallel()
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start(replaceAfter(time.Second))
+		good, stale, wiped := c.view.Leader, c.followers()[0], c.followers()[1]
+		claims := c.unchanged(claimKind)
+		releaseStale := c.takeDown(stale)
+		c.awaitWrites(40)
+		releaseWiped, releaseGood := c.takeDown(wiped), c.takeDown(good)
+		c.must(c.EmptyDisk(c.ctx, wiped))
+		releaseWiped(syscall.SIGKILL)
+		releaseStale(syscall.SIGKILL)
+
+		c.awaitStatus(rig.IsNot(available), rig.MemberIs(wiped, v1alpha1.MemberDataLost))
+		c.await("the stale member runs, outside the client Service", all(c.runsStore(stale), c.notServed(stale), c.notServed(wiped)))
+		c.holds("nothing is served", 2*quiet, all(c.answersNoRead(stale), c.notServed(stale), c.runsNoStore(wiped), claims, c.status(rig.IsNot(available))))
+		releaseGood(syscall.SIGKILL)
+		c.verifyReplaced(wiped)
+	})
 }
 
 func TestLostAndFoundCountsAsEmpty(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t)
-	var volumes []string
-	for i, node := range env.Nodes() {
-		dir, err := env.ReserveVolume(c.ctx, c.Namespace, c.Seat(i), node)
-		c.must(err)
-		c.must(os.Mkdir(filepath.Join(dir, "lost+found"), 0o700))
-		volumes = append(volumes, dir)
-	}
-
-	c.step("a founder")
-	c.start(rig.Replicas(1))
-
-	c.step("members that join")
-	c.update(rig.Replicas(3))
-	c.verifySame()
-	c.wantSeats("main-0", "main-1", "main-2")
-	for i, want := range volumes {
-		if got := c.volume(c.Seat(i)); got != want {
-			t.Errorf("%s has the volume %s, want %s", c.Seat(i), got, want)
+	sideBySide(t, oldKinds, func(t *testing.T, c *cluster) {
+		var volumes []string
+		for i, node := range env.Nodes() {
+			dir, err := env.ReserveVolume(c.ctx, c.Namespace, c.Seat(i), node)
+			c.must(err)
+			c.must(os.Mkdir(filepath.Join(dir, "lost+found"), 0o700))
+			volumes = append(volumes, dir)
 		}
-	}
+
+		c.step("a founder")
+		c.start(rig.Replicas(1))
+
+		c.step("members that join")
+		c.update(rig.Replicas(3))
+		c.verifySame()
+		c.wantSeats("main-0", "main-1", "main-2")
+		for i, want := range volumes {
+			if got := c.volume(c.Seat(i)); got != want {
+				t.Errorf("%s has the volume %s, want %s", c.Seat(i), got, want)
+			}
+		}
+	})
 }
 
 func TestUnreadableOrFullVolume(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, replaceAfter(time.Second), func(s *v1alpha1.EtcdClusterSpec) {
-		s.Storage = v1alpha1.Storage{StorageClassName: new(provisioner.LimitedClass), Size: new(resource.MustParse("256Mi"))}
-	})
-	untouched := all(c.unchanged(claimKind), c.listUnchanged)
-
-	c.step("unreadable")
-	seat := c.followers()[0]
-	data := filepath.Join(c.volume(seat), "data")
-	release := c.takeDown(seat)
-	c.must(os.Chmod(data, 0))
-	release(syscall.SIGCONT)
-	c.awaitStatus(rig.Is(stalled, "VolumeUnreadable", seat, "permission denied"), rig.MemberIs(seat, v1alpha1.MemberDown))
-	c.holds("no data is given up", quiet, untouched)
-	c.must(os.Chmod(data, 0o700))
-	c.verifySame()
-
-	c.step("full")
-	seat = c.followers()[1]
-	ballast := filepath.Join(c.volume(seat), "ballast")
-	if err := os.WriteFile(ballast, make([]byte, 256<<20), 0o644); !errors.Is(err, syscall.ENOSPC) {
-		t.Fatalf("filling the volume gave %v, want no space", err)
-	}
-	c.await("the database has had to grow", func(ctx context.Context) error {
-		return c.Ask(ctx, c.view.Leader, func(ctx context.Context, etcd *clientv3.Client) error {
-			_, err := etcd.Put(ctx, "large", string(make([]byte, 1<<20)))
-			return err
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start(replaceAfter(time.Second), func(s rig.Spec) {
+			s.Storage = v1alpha1.Storage{StorageClassName: new(provisioner.LimitedClass), Size: new(resource.MustParse("256Mi"))}
 		})
+		untouched := all(c.unchanged(claimKind), c.listUnchanged)
+
+		c.step("unreadable")
+		seat := c.followers()[0]
+		data := filepath.Join(c.volume(seat), "data")
+		release := c.takeDown(seat)
+		c.must(os.Chmod(data, 0))
+		release(syscall.SIGCONT)
+		c.awaitStatus(rig.Is(stalled, "VolumeUnreadable", seat, "permission denied"), rig.MemberIs(seat, v1alpha1.MemberDown))
+		c.holds("no data is given up", quiet, untouched)
+		c.must(os.Chmod(data, 0o700))
+		c.verifySame()
+
+		c.step("full")
+		seat = c.followers()[1]
+		ballast := filepath.Join(c.volume(seat), "ballast")
+		if err := os.WriteFile(ballast, make([]byte, 256<<20), 0o644); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("filling the volume gave %v, want no space", err)
+		}
+		c.await("the data has had to grow", func(ctx context.Context) error {
+			return c.Ask(ctx, c.view.Leader, func(ctx context.Context, conn rig.Conn) error {
+				return conn.Put(ctx, "large", "value", strings.Repeat("x", 1e6))
+			})
+		})
+		c.awaitStatus(rig.Is(stalled, "VolumeFull", seat, "spec.storage.size"), rig.MemberIs(seat, v1alpha1.MemberDown))
+		c.holds("no data is given up", quiet, untouched)
+		c.must(os.Remove(ballast))
+		c.verifySame()
 	})
-	c.awaitStatus(rig.Is(stalled, "VolumeFull", seat, "spec.storage.size"), rig.MemberIs(seat, v1alpha1.MemberDown))
-	c.holds("no data is given up", quiet, untouched)
-	c.must(os.Remove(ballast))
-	c.verifySame()
 }
 
 func TestEveryVolumeDestroyed(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
-	incarnation := c.kubectl("get", "etcdcluster", c.Name, "--output=jsonpath={.status.incarnation}")
-	refuses := func() {
-		lost := c.status(rig.IsNot(available), rig.Is(stalled, "QuorumLost", "will not start empty", "deletionPolicy"),
-			func(s v1alpha1.ClusterStatus) error {
-				if s.Incarnation != incarnation {
-					return fmt.Errorf("the incarnation is %q, want %q", s.Incarnation, incarnation)
-				}
-				return nil
-			})
-		c.await("status says that the data is lost", lost)
-		c.holds("it does not start empty", quiet, all(lost, c.runsNoStore("main-0"), c.runsNoStore("main-1"), c.runsNoStore("main-2")))
-	}
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
+		incarnation := c.kubectl("get", c.Ref(), "--output=jsonpath={.status.incarnation}")
+		refuses := func() {
+			lost := c.status(rig.IsNot(available), rig.Is(stalled, "QuorumLost", "will not start empty", "deletionPolicy"),
+				func(s v1alpha1.ClusterStatus) error {
+					if s.Incarnation != incarnation {
+						return fmt.Errorf("the incarnation is %q, want %q", s.Incarnation, incarnation)
+					}
+					return nil
+				})
+			c.await("status says that the data is lost", lost)
+			c.holds("it does not start empty", quiet, all(lost, c.runsNoStore("main-0"), c.runsNoStore("main-1"), c.runsNoStore("main-2")))
+		}
 
-	c.step("emptied in place")
-	var releases []func(syscall.Signal)
-	for _, seat := range c.view.Seats() {
-		releases = append(releases, c.takeDown(seat))
-	}
-	for i, seat := range c.view.Seats() {
-		c.must(c.EmptyDisk(c.ctx, seat))
-		releases[i](syscall.SIGKILL)
-	}
-	c.eraseStatus()
-	refuses()
+		c.step("emptied in place")
+		var releases []func(syscall.Signal)
+		for _, seat := range c.view.Seats() {
+			releases = append(releases, c.takeDown(seat))
+		}
+		for i, seat := range c.view.Seats() {
+			c.must(c.EmptyDisk(c.ctx, seat))
+			releases[i](syscall.SIGKILL)
+		}
+		c.eraseStatus()
+		refuses()
 
-	c.step("deleted, with their pods and the record")
-	for _, seat := range c.view.Seats() {
-		c.must(c.DeleteClaimAndPod(c.ctx, seat))
-	}
-	c.kubectl("wait", "--for=delete", "persistentvolumeclaims", "main-0", "main-1", "main-2", "--timeout=2m")
-	c.kubectl("delete", "configmap", "main-state")
-	c.eraseStatus()
-	refuses()
+		c.step("deleted, with their pods and the record")
+		for _, seat := range c.view.Seats() {
+			c.must(c.DeleteClaimAndPod(c.ctx, seat))
+		}
+		c.kubectl("wait", "--for=delete", "persistentvolumeclaims", "main-0", "main-1", "main-2", "--timeout=2m")
+		c.kubectl("delete", "configmap", "main-state")
+		c.eraseStatus()
+		refuses()
 
-	c.step("the way out that status names")
-	c.writers[0].Stop()
-	c.writers = nil
-	c.update(func(s *v1alpha1.EtcdClusterSpec) { s.DeletionPolicy = v1alpha1.DeletionDelete })
-	c.must(c.Delete(c.ctx))
-	c.start()
+		c.step("the way out that status names")
+		c.writers[0].Stop()
+		c.writers = nil
+		c.update(func(s rig.Spec) { s.DeletionPolicy = v1alpha1.DeletionDelete })
+		c.must(c.Delete(c.ctx))
+		c.start()
+	})
 }

@@ -19,11 +19,12 @@ import (
 	"github.com/quorate-dev/quorate/test/rig"
 )
 
-// wholeSpec replaces all of a spec but its version.
+// wholeSpec replaces all of an EtcdCluster's spec but its version.
 func wholeSpec(t *testing.T, text string) rig.Edit {
-	return func(s *v1alpha1.EtcdClusterSpec) {
-		*s = v1alpha1.EtcdClusterSpec{ClusterSpec: v1alpha1.ClusterSpec{Version: s.Version}}
-		must(t, yaml.UnmarshalStrict([]byte(text), s))
+	return func(s rig.Spec) {
+		whole := v1alpha1.EtcdClusterSpec{ClusterSpec: v1alpha1.ClusterSpec{Version: s.Version}}
+		must(t, yaml.UnmarshalStrict([]byte(text), &whole))
+		*s.ClusterSpec, *s.Etcd = whole.ClusterSpec, whole.Etcd
 	}
 }
 
@@ -55,7 +56,7 @@ const (
 
 func TestEachFieldTakesEffect(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, wholeSpec(t, tunedSpec))
+	c := startCluster(t, rig.Etcd, wholeSpec(t, tunedSpec))
 	c.awaitValue("persistentvolumeclaim/main-0", "{.spec.resources.requests.storage} {.spec.storageClassName}", "1Gi local")
 	c.awaitValue("pod/main-0-0", podSummary, `storage etcd sidecar {"limits":{"memory":"400Mi"},"requests":{"cpu":"20m","memory":"400Mi"}}`)
 	c.awaitValue("service/main-client", serviceSummary, "NodePort 12379 storage hello")
@@ -67,8 +68,8 @@ func TestEachFieldTakesEffect(t *testing.T) {
 		t.Errorf("with max-txn-ops 2, three operations give %v, want %v", err, rpctypes.ErrTooManyOps)
 	}
 	c.await("the first revision is compacted", func(ctx context.Context) error {
-		err := c.Ask(ctx, "main-0", func(ctx context.Context, etcd *clientv3.Client) error {
-			_, err := etcd.Get(ctx, "any", clientv3.WithRev(1))
+		err := c.Ask(ctx, "main-0", func(ctx context.Context, conn rig.Conn) error {
+			_, err := rig.EtcdClient(conn).Get(ctx, "any", clientv3.WithRev(1))
 			return err
 		})
 		if !errors.Is(err, rpctypes.ErrCompacted) {
@@ -112,8 +113,8 @@ func (c *cluster) wantFlags(want ...string) {
 }
 
 func (c *cluster) putThreeAtOnce() error {
-	return c.Ask(c.ctx, "main-0", func(ctx context.Context, etcd *clientv3.Client) error {
-		_, err := etcd.Txn(ctx).Then(clientv3.OpPut("a", ""), clientv3.OpPut("b", ""), clientv3.OpPut("c", "")).Commit()
+	return c.Ask(c.ctx, "main-0", func(ctx context.Context, conn rig.Conn) error {
+		_, err := rig.EtcdClient(conn).Txn(ctx).Then(clientv3.OpPut("a", ""), clientv3.OpPut("b", ""), clientv3.OpPut("c", "")).Commit()
 		return err
 	})
 }
@@ -124,14 +125,14 @@ func needsSecret(name string) rig.Edit {
 
 func TestBadInputThatOnlyTheOperatorSees(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
+	c := startCluster(t, rig.Etcd)
 	pods := c.unchanged(podKind)
 
 	c.update(podTemplate(`{"spec": {"nodeSelectr": {}}}`))
 	c.awaitStatus(rig.Is(stalled, "BadPodTemplate", "nodeSelectr"), rig.Is(available))
-	c.update(podTemplate(""), func(s *v1alpha1.EtcdClusterSpec) { s.Storage.StorageClassName = new("absent") })
+	c.update(podTemplate(""), func(s rig.Spec) { s.Storage.StorageClassName = new("absent") })
 	c.awaitStatus(rig.Is(stalled, "StorageClassMissing", "absent"), rig.Is(available))
-	c.update(needsSecret("absent"), func(s *v1alpha1.EtcdClusterSpec) { s.Storage.StorageClassName = nil })
+	c.update(needsSecret("absent"), func(s rig.Spec) { s.Storage.StorageClassName = nil })
 	c.awaitStatus(rig.Is(stalled, "SecretMissing", "Secret absent"), rig.Is(available))
 
 	c.step("a repair does not need the Secret")

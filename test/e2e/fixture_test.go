@@ -38,7 +38,7 @@ type cluster struct {
 	abort   func()
 	history *rig.History
 	writers []*rig.Writer
-	// view is what etcd said at the last verify.
+	// view is what the store said at the last verify.
 	view rig.View
 }
 
@@ -60,8 +60,8 @@ func newNamespace(t *testing.T) string {
 }
 
 // watchCluster returns a cluster that need not exist yet.
-func watchCluster(t *testing.T, namespace, name string) *cluster {
-	c := &cluster{Cluster: env.Cluster(namespace, name), t: t}
+func watchCluster(t *testing.T, kind rig.Kind, namespace, name string) *cluster {
+	c := &cluster{Cluster: env.Cluster(kind, namespace, name), t: t}
 	c.ctx, c.abort = context.WithCancel(t.Context())
 	c.history = c.Watch(c.ctx)
 	t.Cleanup(func() {
@@ -76,15 +76,15 @@ func watchCluster(t *testing.T, namespace, name string) *cluster {
 }
 
 // newCluster returns a cluster named main, not yet created, in a namespace of its own.
-func newCluster(t *testing.T) *cluster {
+func newCluster(t *testing.T, kind rig.Kind) *cluster {
 	t.Helper()
-	return watchCluster(t, newNamespace(t), "main")
+	return watchCluster(t, kind, newNamespace(t), "main")
 }
 
 // startCluster returns a new cluster that is whole and is being written to.
-func startCluster(t *testing.T, edits ...rig.Edit) *cluster {
+func startCluster(t *testing.T, kind rig.Kind, edits ...rig.Edit) *cluster {
 	t.Helper()
-	c := newCluster(t)
+	c := newCluster(t, kind)
 	c.start(edits...)
 	return c
 }
@@ -148,6 +148,12 @@ func (c *cluster) awaitWrites(n int) {
 	c.must(c.writers[len(c.writers)-1].AwaitWrites(c.ctx, n))
 }
 
+// ask puts a question to one member, which must answer it.
+func (c *cluster) ask(seat string, do func(context.Context, rig.Conn) error) {
+	c.t.Helper()
+	c.must(c.Ask(c.ctx, seat, do))
+}
+
 // holds shows that nothing happens: check must pass for the whole of a time.
 func (c *cluster) holds(what string, period time.Duration, check func(context.Context) error) {
 	c.t.Helper()
@@ -190,7 +196,7 @@ func (c *cluster) verifyReplaced(seats ...string) {
 		}
 	}
 	if c.view.ClusterID != before.ClusterID {
-		c.must(fmt.Errorf("the cluster's ID is %x, want %x as before", c.view.ClusterID, before.ClusterID))
+		c.must(fmt.Errorf("the cluster's ID is %s, want %s as before", c.view.ClusterID, before.ClusterID))
 	}
 }
 
@@ -214,16 +220,16 @@ func (c *cluster) lead(seat string) {
 }
 
 func replaceAfter(d time.Duration) rig.Edit {
-	return func(s *v1alpha1.EtcdClusterSpec) { s.Repair.ReplaceAfter = d.String() }
+	return func(s rig.Spec) { s.Repair.ReplaceAfter = d.String() }
 }
 
 func pause(on bool) rig.Edit {
-	return func(s *v1alpha1.EtcdClusterSpec) { s.Paused = on }
+	return func(s rig.Spec) { s.Paused = on }
 }
 
 // podTemplate takes JSON, or nothing to remove the template.
 func podTemplate(text string) rig.Edit {
-	return func(s *v1alpha1.EtcdClusterSpec) {
+	return func(s rig.Spec) {
 		s.PodTemplate = nil
 		if text != "" {
 			s.PodTemplate = &runtime.RawExtension{Raw: []byte(text)}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +19,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/test/lab/etcdbin"
 	"github.com/quorate-dev/quorate/test/lab/image"
 	"github.com/quorate-dev/quorate/test/rig"
@@ -75,7 +73,7 @@ func TestOperatorHasNoRightsBeyondItsJob(t *testing.T) {
 }
 
 func TestNamespaceOnlyInstall(t *testing.T) {
-	inside, outside := newCluster(t), newCluster(t)
+	inside, outside := newCluster(t, rig.Etcd), newCluster(t, rig.Etcd)
 	installWith(t, rig.Values{"watchNamespaces": []string{inside.Namespace}})
 	wantRights(t, inside.Namespace, map[string]bool{"get secrets": true})
 	wantRights(t, outside.Namespace, map[string]bool{"get secrets": false, "list etcdclusters.quorate.dev": false})
@@ -84,7 +82,7 @@ func TestNamespaceOnlyInstall(t *testing.T) {
 	}
 
 	outside.must(outside.Create(outside.ctx))
-	inside.start(func(s *v1alpha1.EtcdClusterSpec) { s.Storage.StorageClassName = new("local") })
+	inside.start(func(s rig.Spec) { s.Storage.StorageClassName = new("local") })
 	inside.step("a repair needs no wider rights either")
 	victim := inside.followers()[0]
 	inside.must(inside.DeleteClaimAndPod(inside.ctx, victim))
@@ -92,8 +90,8 @@ func TestNamespaceOnlyInstall(t *testing.T) {
 
 	untouched, err := outside.Get(outside.ctx)
 	outside.must(err)
-	if untouched.Status.ObservedGeneration != -1 || len(untouched.Finalizers) > 0 {
-		t.Errorf("the cluster outside has the status %+v and the finalizers %v, want neither", untouched.Status, untouched.Finalizers)
+	if untouched.ClusterStatus().ObservedGeneration != -1 || len(untouched.GetFinalizers()) > 0 {
+		t.Errorf("the cluster outside has the status %+v and the finalizers %v, want neither", untouched.ClusterStatus(), untouched.GetFinalizers())
 	}
 	outside.must(outside.Delete(outside.ctx))
 }
@@ -120,7 +118,7 @@ func awaitLeaseHolder(t *testing.T, former string) (leader corev1.Pod, standby [
 }
 
 func TestOneOfTwoReplicasLeads(t *testing.T) {
-	c := newCluster(t)
+	c := newCluster(t, rig.Etcd)
 	installWith(t, rig.Values{"replicas": 2})
 	leader, standby := awaitLeaseHolder(t, "")
 	c.start(rig.Replicas(1))
@@ -147,25 +145,17 @@ const (
 // Like every test's namespace, this one enforces the restricted level.
 func TestArbitraryUserOnASingleNode(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, podTemplate(`{"spec": {"nodeSelector": {"kubernetes.io/hostname": "n2"}, `+arbitraryUser+`}}`))
-	for _, seat := range c.view.Seats() {
-		if got := c.pod(seat).Spec.NodeName; got != "n2" {
-			t.Errorf("%s is on %s, want n2", seat, got)
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start(podTemplate(`{"spec": {"nodeSelector": {"kubernetes.io/hostname": "n2"}, ` + arbitraryUser + `}}`))
+		for _, seat := range c.view.Seats() {
+			if got := c.pod(seat).Spec.NodeName; got != "n2" {
+				t.Errorf("%s is on %s, want n2", seat, got)
+			}
+			if status := c.storeFile(seat, "status"); !strings.Contains(status, "Uid:\t"+arbitraryUID) {
+				t.Errorf("the store of %s does not run as %s:\n%s", seat, arbitraryUID, status)
+			}
 		}
-		if status := c.storeFile(seat, "status"); !strings.Contains(status, "Uid:\t"+arbitraryUID) {
-			t.Errorf("the store of %s does not run as %s:\n%s", seat, arbitraryUID, status)
-		}
-	}
-}
-
-// storeFile reads a file in the store's folder below /proc.
-func (c *cluster) storeFile(seat, file string) string {
-	c.t.Helper()
-	store, err := c.Process(c.ctx, seat, rig.StoreProgram)
-	c.must(err)
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", store.PID, file))
-	c.must(err)
-	return string(text)
+	})
 }
 
 const openShiftAPI = `
@@ -191,7 +181,7 @@ func awaitOpenShiftAPI(ctx context.Context, want bool) error {
 }
 
 func TestOpenShiftIsLeftToAssignUsers(t *testing.T) {
-	c := newCluster(t)
+	c := newCluster(t, rig.Etcd)
 	t.Cleanup(func() {
 		ctx := context.Background()
 		_, err := env.Kubectl(ctx, "delete", "--ignore-not-found", "crd/securitycontextconstraints.security.openshift.io")
@@ -243,7 +233,7 @@ func wantImages(t *testing.T, pod corev1.Pod, want ...string) {
 
 func TestRegistryAndDomainReachEveryPod(t *testing.T) {
 	const product, store = "mirror.invalid/team/quorate:dev", "mirror.invalid/team/own/etcd:v" + etcdbin.Default
-	c := newCluster(t)
+	c := newCluster(t, rig.Etcd)
 	archive := filepath.Join(t.TempDir(), "product.tar")
 	must(t, image.Product(c.ctx, image.Dev, archive))
 	loadAs(t, archive, product)
@@ -263,7 +253,7 @@ func TestRegistryAndDomainReachEveryPod(t *testing.T) {
 	c.must(c.serverIsNamed("main-client." + c.Namespace + ".svc.corp.invalid"))
 
 	c.step("spec.image is used as it is")
-	c.update(func(s *v1alpha1.EtcdClusterSpec) { s.Image = image.EtcdTag(etcdbin.Default) })
+	c.update(func(s rig.Spec) { s.Image = image.EtcdTag(etcdbin.Default) })
 	c.verifySame()
 	wantImages(t, *c.pod("main-0"), product, image.EtcdTag(etcdbin.Default))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/quorate-dev/quorate/test/lab"
 	"github.com/quorate-dev/quorate/test/lab/image"
+	"github.com/quorate-dev/quorate/test/lab/zkbin"
 	"github.com/quorate-dev/quorate/test/rig"
 )
 
@@ -47,6 +48,11 @@ func setUp(ctx context.Context) (err error) {
 	}
 	if err := env.StartDNS(ctx, 0); err != nil {
 		return err
+	}
+	for _, version := range zkbin.Versions {
+		if err := env.LoadZooKeeper(ctx, version); err != nil {
+			return err
+		}
 	}
 	operator = env.Operator()
 	return operator.Install(ctx, image.Dev, nil)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,7 +28,7 @@ import (
 func (c *cluster) query(ctx context.Context, object, path string) (string, error) {
 	kind, name, _ := strings.Cut(object, "/")
 	found := &unstructured.Unstructured{}
-	for _, known := range append(slices.Clone(everyKind), corev1.SchemeGroupVersion.WithKind("Node"), v1alpha1.GroupVersion.WithKind("EtcdCluster")) {
+	for _, known := range append(slices.Clone(everyKind), corev1.SchemeGroupVersion.WithKind("Node"), v1alpha1.GroupVersion.WithKind(c.Kind.Name)) {
 		if strings.EqualFold(known.Kind, kind) {
 			found.SetGroupVersionKind(known)
 		}
@@ -75,7 +76,7 @@ func (c *cluster) whilePaused(change func()) {
 
 func TestObjectsAreKeptInLine(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
+	c := startCluster(t, rig.Etcd)
 	untouched := c.unchanged(podKind, claimKind)
 	for _, part := range []struct {
 		name string
@@ -124,7 +125,7 @@ func deletedObjectsReturn(c *cluster) {
 		"service/main-1":           "{.spec}",
 		"poddisruptionbudget/main": "{.spec}",
 		"secret/main-client":       `{.data.ca\.crt}{.data.endpoints}`,
-		"secret/main-2-" + c.read("etcdcluster/main", "{.status.incarnation}"): `{.data.peer-ca\.crt}`,
+		"secret/main-2-" + c.read(c.Ref(), "{.status.incarnation}"): `{.data.peer-ca\.crt}`,
 	} {
 		// A Service's spec includes its cluster IP.
 		want := c.read(object, path)
@@ -134,7 +135,7 @@ func deletedObjectsReturn(c *cluster) {
 }
 
 func ownerlessObjectsAreAdopted(c *cluster) {
-	same, owner := c.unchanged(everyKind...), c.read("etcdcluster/main", "{.metadata.uid}")
+	same, owner := c.unchanged(everyKind...), c.read(c.Ref(), "{.metadata.uid}")
 	for _, object := range []string{"service/main-0", "statefulset/main-0", "secret/main-client", "poddisruptionbudget/main"} {
 		c.kubectl("patch", object, "--type=merge", "--patch", `{"metadata": {"ownerReferences": null}}`)
 		c.awaitValue(object, "{.metadata.ownerReferences[*].uid}", owner)
@@ -186,7 +187,7 @@ func statefulSetIsRecreated(c *cluster) {
 
 func TestSomeoneElsesObjectsAreLeftAlone(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t)
+	c := newCluster(t, rig.Etcd)
 	c.must(env.Apply(c.ctx, c.Namespace, `
 apiVersion: v1
 kind: List
@@ -235,7 +236,7 @@ func (c *cluster) mayEvict(seat string, want bool) func(context.Context) error {
 
 func TestBudgetLetsOneMemberGo(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
+	c := startCluster(t, rig.Etcd)
 	nodes := map[string]bool{}
 	for _, seat := range c.view.Seats() {
 		nodes[c.pod(seat).Spec.NodeName] = true
@@ -258,42 +259,52 @@ func TestBudgetLetsOneMemberGo(t *testing.T) {
 
 func TestWhatKubectlShows(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
 
-	// By its category, and with single spaces between the columns.
-	got := strings.Join(strings.Fields(c.kubectl("get", "quorate")), " ")
-	want := fmt.Sprintf("NAME READY MEMBERS DESIRED VERSION LEADER TOLERATES REASON AGE main True 3 3 %s %s 1 Healthy ", c.view.Version, c.view.Leader)
-	if !strings.HasPrefix(got, want) {
-		t.Errorf("kubectl get prints %q, want %q and the age", got, want)
-	}
-	c.awaitValue("etcdcluster/main", "{.status.serviceName} {.status.binding.name}", "main-client main-client")
-	if got := c.kubectl("get", "pods", "--output=name", "--selector", c.read("etcdcluster/main", "{.status.selector}")); len(strings.Fields(got)) != 3 {
-		t.Errorf("status.selector finds %q, want three pods", got)
-	}
-
-	list := c.kubectl("exec", "main-0-0", "--", "etcdctl", "member", "list")
-	for seat, m := range c.view.Members {
-		if want := m.ID + ", started, " + seat + ","; !strings.Contains(list, want) {
-			t.Errorf("etcdctl member list lacks %q:\n%s", want, list)
+		// By its category, and with single spaces between the columns.
+		got := strings.Join(strings.Fields(c.kubectl("get", "quorate")), " ")
+		want := fmt.Sprintf("NAME READY MEMBERS DESIRED VERSION LEADER TOLERATES REASON AGE main True 3 3 %s %s 1 Healthy ", c.view.Version, c.view.Leader)
+		if !strings.HasPrefix(got, want) {
+			t.Errorf("kubectl get prints %q, want %q and the age", got, want)
 		}
-		pod := c.pod(seat)
-		c.awaitValue("etcdcluster/main", fmt.Sprintf(`{.status.members[?(@.name=="%s")]['node','zone']}`, seat),
-			pod.Spec.NodeName+" "+c.read("node/"+pod.Spec.NodeName, `{.metadata.labels.topology\.kubernetes\.io/zone}`))
-	}
+		c.awaitValue(c.Ref(), "{.status.serviceName} {.status.binding.name}", "main-client main-client")
+		if got := c.kubectl("get", "pods", "--output=name", "--selector", c.read(c.Ref(), "{.status.selector}")); len(strings.Fields(got)) != 3 {
+			t.Errorf("status.selector finds %q, want three pods", got)
+		}
 
-	victim := c.followers()[0]
-	c.must(c.EmptyDisk(c.ctx, victim))
-	c.verifyReplaced(victim)
-	c.awaitEvent(corev1.EventTypeNormal, "Founding", "")
-	c.awaitEvent(corev1.EventTypeWarning, "DataLost", victim)
-	c.awaitEvent(corev1.EventTypeNormal, "Joining", victim)
+		c.wantToolWorks()
+		for seat := range c.view.Members {
+			pod := c.pod(seat)
+			c.awaitValue(c.Ref(), fmt.Sprintf(`{.status.members[?(@.name=="%s")]['node','zone']}`, seat),
+				pod.Spec.NodeName+" "+c.read("node/"+pod.Spec.NodeName, `{.metadata.labels.topology\.kubernetes\.io/zone}`))
+		}
+
+		victim := c.followers()[0]
+		c.must(c.EmptyDisk(c.ctx, victim))
+		c.verifyReplaced(victim)
+		c.awaitEvent(corev1.EventTypeNormal, "Founding", "")
+		c.awaitEvent(corev1.EventTypeWarning, "DataLost", victim)
+		c.awaitEvent(corev1.EventTypeNormal, "Joining", victim)
+	})
+}
+
+// wantToolWorks runs the store's own client in a member's pod, with no flags.
+func (c *cluster) wantToolWorks() {
+	c.t.Helper()
+	list := c.kubectl(append([]string{"exec", "main-0-0", "--"}, c.Kind.Tool...)...)
+	for seat, m := range c.view.Members {
+		if !regexp.MustCompile(`\b` + m.ID + `\b.*\b` + seat + `\.`).MatchString(list) {
+			c.t.Errorf("%s does not list %s in %s:\n%s", c.Kind.Tool, m.ID, seat, list)
+		}
+	}
 }
 
 func (c *cluster) awaitEvent(kind, reason, phrase string) {
 	c.t.Helper()
 	c.await("the cluster has a "+reason+" event", func(ctx context.Context) error {
 		events, err := env.Kubectl(ctx, "--namespace", c.Namespace, "get", "events", "--output=jsonpath={.items[*].message}",
-			"--field-selector=involvedObject.kind=EtcdCluster,type="+kind+",reason="+reason)
+			"--field-selector=involvedObject.kind="+c.Kind.Name+",type="+kind+",reason="+reason)
 		if err == nil && (events == "" || !strings.Contains(events, phrase)) {
 			return fmt.Errorf("got the messages %q, want one with %q", events, phrase)
 		}

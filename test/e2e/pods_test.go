@@ -22,23 +22,19 @@ import (
 	"github.com/quorate-dev/quorate/test/rig"
 )
 
-func etcdFlag(name, value string) rig.Edit {
-	return func(s *v1alpha1.EtcdClusterSpec) {
-		s.Etcd.Flags = map[string]v1alpha1.FlagValue{name: v1alpha1.FlagValue(value)}
-	}
-}
-
 func TestRollingChange(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
-	c.lead("main-2")
-	// The cut holds for the pod's IP, so a new pod is well again.
-	c.cutOff("main-1")
-	want := []string{"main-1", "main-0", "main-2"}
-	if got := c.roll(etcdFlag("snapshot-count", "5000")); !slices.Equal(got, want) {
-		t.Errorf("the members restarted in the order %v, want %v: the one that is down first, the leader last", got, want)
-	}
-	c.verifySame()
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
+		c.lead("main-1")
+		// The cut holds for the pod's IP, so a new pod is well again.
+		c.cutOff("main-2")
+		want := []string{"main-2", "main-0", "main-1"}
+		if got := c.roll(c.Kind.Harmless); !slices.Equal(got, want) {
+			t.Errorf("the members restarted in the order %v, want %v: the one that is down first, the leader last", got, want)
+		}
+		c.verifySame()
+	})
 }
 
 // roll makes a change, and returns the order in which the seats lost their
@@ -82,7 +78,7 @@ func (c *cluster) roll(edit rig.Edit) (order []string) {
 
 func TestPodInCrashBackOffIsRecreated(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
+	c := startCluster(t, rig.Etcd)
 	seat := c.followers()[0]
 	crashing := c.pod(seat).UID
 	c.await("the pod has been made anew", func(ctx context.Context) error {
@@ -101,71 +97,82 @@ func TestPodInCrashBackOffIsRecreated(t *testing.T) {
 
 func TestMemberCutOffFromItsPeers(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, replaceAfter(time.Second))
-	objects := c.unchanged(podKind, claimKind)
-	for _, role := range []string{"a follower", "the leader"} {
-		c.step(role)
-		seat := c.view.Leader
-		if role == "a follower" {
-			seat = c.followers()[0]
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start(replaceAfter(time.Second))
+		objects := c.unchanged(podKind, claimKind)
+		for _, role := range []string{"a follower", "the leader"} {
+			c.step(role)
+			seat := c.view.Leader
+			if role == "a follower" {
+				seat = c.followers()[0]
+			}
+			heal := c.cutOff(seat)
+			c.awaitWrites(20)
+			c.holds("it gets no clients and keeps its data", quiet, all(c.notServed(seat), objects, c.listUnchanged))
+			heal()
+			c.verifySame()
 		}
-		heal := c.cutOff(seat)
-		c.awaitWrites(20)
-		c.holds("it gets no clients and keeps its data", quiet, all(c.notServed(seat), objects, c.listUnchanged))
-		heal()
-		c.verifySame()
-	}
-	c.must(objects(c.ctx))
+		c.must(objects(c.ctx))
+	})
 }
 
 // TestStatusQuotesWhyASeatCannotStart mends each fault with the edit that makes the next.
 func TestStatusQuotesWhyASeatCannotStart(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t)
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
 
-	c.step("a missing storage class")
-	c.must(c.Create(c.ctx, rig.Replicas(1), func(s *v1alpha1.EtcdClusterSpec) { s.Storage.StorageClassName = new("no-such-class") }))
-	c.awaitStatus(rig.Is(stalled, "no-such-class"))
+		c.step("a missing storage class")
+		c.must(c.Create(c.ctx, rig.Replicas(1), func(s rig.Spec) { s.Storage.StorageClassName = new("no-such-class") }))
+		c.awaitStatus(rig.Is(stalled, "no-such-class"))
 
-	c.step("no node fits")
-	c.update(podTemplate(`{"spec": {"nodeSelector": {"no-such": "label"}}}`), func(s *v1alpha1.EtcdClusterSpec) { s.Storage.StorageClassName = nil })
-	c.awaitStatus(rig.Is(stalled, "main-0", "didn't match Pod's node affinity/selector"))
+		c.step("no node fits")
+		c.update(podTemplate(`{"spec": {"nodeSelector": {"no-such": "label"}}}`), func(s rig.Spec) { s.Storage.StorageClassName = nil })
+		c.awaitStatus(rig.Is(stalled, "main-0", "didn't match Pod's node affinity/selector"))
 
-	c.step("an image that cannot be pulled")
-	const missing = "127.0.0.1:1/no-such-image:1"
-	c.update(podTemplate(""), func(s *v1alpha1.EtcdClusterSpec) { s.Image = missing })
-	c.awaitStatus(rig.Is(stalled, "main-0", missing, "connection refused"))
+		c.step("an image that cannot be pulled")
+		const missing = "127.0.0.1:1/no-such-image:1"
+		c.update(podTemplate(""), func(s rig.Spec) { s.Image = missing })
+		c.awaitStatus(rig.Is(stalled, "main-0", missing, "connection refused"))
 
-	c.step("a flag that etcd does not know")
-	c.update(etcdFlag("no-such-flag", "1"), func(s *v1alpha1.EtcdClusterSpec) { s.Image = "" })
-	c.awaitStatus(rig.Is(stalled, "main-0", "flag provided but not defined: -no-such-flag"))
+		c.step("a setting that the store does not know")
+		c.update(c.Kind.Fatal, func(s rig.Spec) { s.Image = "" })
+		c.awaitStatus(rig.Is(stalled, "main-0", c.Kind.Complaint))
 
-	c.step("all mended")
-	c.update(func(s *v1alpha1.EtcdClusterSpec) { s.Etcd.Flags = nil })
-	c.must(c.AwaitReady(c.ctx))
-	c.startWriter()
-	c.verify()
+		c.step("all mended")
+		c.update(c.Kind.Plain)
+		c.must(c.AwaitReady(c.ctx))
+		c.startWriter()
+		c.verify()
+
+		c.step("that setting again, on the only member of a cluster with data")
+		c.update(c.Kind.Fatal)
+		c.awaitStatus(rig.IsNot(ready), mentions(c.Kind.Complaint))
+		c.update(c.Kind.Plain)
+		c.verifySame()
+	})
 }
 
 func TestRepairBlockedByQuota(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
-	for i, limited := range []corev1.ResourceName{corev1.ResourcePersistentVolumeClaims, corev1.ResourcePods} {
-		c.step(fmt.Sprint("a quota on ", limited))
-		quota := &corev1.ResourceQuota{
-			ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: "too-few-" + string(limited)},
-			Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{limited: resource.MustParse("2")}},
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
+		for i, limited := range []corev1.ResourceName{corev1.ResourcePersistentVolumeClaims, corev1.ResourcePods} {
+			c.step(fmt.Sprint("a quota on ", limited))
+			quota := &corev1.ResourceQuota{
+				ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: "too-few-" + string(limited)},
+				Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{limited: resource.MustParse("2")}},
+			}
+			c.must(env.Kube.Create(c.ctx, quota))
+			c.kubectl("wait", "resourcequota/"+quota.Name, fmt.Sprintf("--for=jsonpath={.status.used.%s}=3", limited), "--timeout=2m")
+
+			seat := c.Seat(i)
+			c.must(c.DeleteClaimAndPod(c.ctx, seat))
+			c.awaitStatus(rig.Is(available), rig.Is(degraded), rig.IsNot(ready), mentions("exceeded quota: "+quota.Name))
+
+			c.must(env.Kube.Delete(c.ctx, quota))
+			c.verifyReplaced(seat)
 		}
-		c.must(env.Kube.Create(c.ctx, quota))
-		c.kubectl("wait", "resourcequota/"+quota.Name, fmt.Sprintf("--for=jsonpath={.status.used.%s}=3", limited), "--timeout=2m")
-
-		seat := c.Seat(i)
-		c.must(c.DeleteClaimAndPod(c.ctx, seat))
-		c.awaitStatus(rig.Is(available), rig.Is(degraded), rig.IsNot(ready), mentions("exceeded quota: "+quota.Name))
-
-		c.must(env.Kube.Delete(c.ctx, quota))
-		c.verifyReplaced(seat)
-	}
+	})
 }
 
 // mentions wants a phrase in lastError or in any condition's message.
@@ -183,20 +190,24 @@ func mentions(phrase string) rig.StatusCheck {
 }
 
 func TestAllPodsDeletedWithoutTheOperator(t *testing.T) {
-	c := startCluster(t)
 	stopOperator(t)
-	for _, grace := range []int64{30, 0} {
-		c.step(fmt.Sprintf("with a grace period of %d s", grace))
-		c.restartAllPods(client.GracePeriodSeconds(grace))
-		c.await("the same members have returned", func(ctx context.Context) error {
-			_, err := c.Voters(ctx, 3)
-			return err
-		})
-		c.must(c.listUnchanged(c.ctx))
-		c.awaitWrites(10)
-	}
-	c.must(operator.Start(c.ctx))
-	c.verifySame()
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		stop := c.runLocalOperator()
+		c.start()
+		stop()
+		for _, grace := range []int64{30, 0} {
+			c.step(fmt.Sprintf("with a grace period of %d s", grace))
+			c.restartAllPods(client.GracePeriodSeconds(grace))
+			c.await("the same members have returned", func(ctx context.Context) error {
+				_, err := c.Voters(ctx, 3)
+				return err
+			})
+			c.must(c.listUnchanged(c.ctx))
+			c.awaitWrites(10)
+		}
+		c.runLocalOperator()
+		c.verifySame()
+	})
 }
 
 // restartAllPods deletes every pod at once, and waits until the old ones are gone.

@@ -14,49 +14,53 @@ import (
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/test/lab"
-	"github.com/quorate-dev/quorate/test/lab/etcdbin"
 	"github.com/quorate-dev/quorate/test/lab/image"
 	"github.com/quorate-dev/quorate/test/rig"
 )
 
-const firstManifest = `
+// manifest is the whole of a first cluster.
+func (c *cluster) manifest() string {
+	return fmt.Sprintf(`
 apiVersion: quorate.dev/v1alpha1
-kind: EtcdCluster
-metadata: {name: main}
-spec: {version: ` + etcdbin.Default + `}
-`
+kind: %s
+metadata: {name: %s}
+spec: {version: %s}
+`, c.Kind.Name, c.Name, c.Kind.Version)
+}
 
 func TestDeletedAndAppliedAgain(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
-	volumes := c.unchanged(claimKind)
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
+		volumes := c.unchanged(claimKind)
 
-	c.step("the status")
-	c.eraseStatus()
-	c.verifySame()
+		c.step("the status")
+		c.eraseStatus()
+		c.verifySame()
 
-	c.step("the record")
-	c.kubectl("delete", "configmap", "main-state")
-	c.kubectl("wait", "--for=create", "configmap/main-state", "--timeout=2m")
-	c.verifySame()
+		c.step("the record")
+		c.kubectl("delete", "configmap", "main-state")
+		c.kubectl("wait", "--for=create", "configmap/main-state", "--timeout=2m")
+		c.verifySame()
 
-	c.step("every object that it owns")
-	pods, err := c.Pods(c.ctx)
-	c.must(err)
-	owned := c.kubectl("get", "statefulsets,services,secrets,poddisruptionbudgets",
-		`--output=jsonpath={range .items[?(@.metadata.ownerReferences)]}{.kind}/{.metadata.name} {end}`)
-	c.kubectl(append([]string{"delete", "--wait=false", "--cascade=foreground"}, strings.Fields(owned)...)...)
-	for _, pod := range pods {
-		c.must(env.AwaitGone(c.ctx, &pod))
-	}
-	c.verifySame()
+		c.step("every object that it owns")
+		pods, err := c.Pods(c.ctx)
+		c.must(err)
+		owned := c.kubectl("get", "statefulsets,services,secrets,poddisruptionbudgets",
+			`--output=jsonpath={range .items[?(@.metadata.ownerReferences)]}{.kind}/{.metadata.name} {end}`)
+		c.kubectl(append([]string{"delete", "--wait=false", "--cascade=foreground"}, strings.Fields(owned)...)...)
+		for _, pod := range pods {
+			c.must(env.AwaitGone(c.ctx, &pod))
+		}
+		c.verifySame()
 
-	c.step("the resource")
-	c.must(c.Delete(c.ctx))
-	c.awaitNoPods()
-	c.must(env.Apply(c.ctx, c.Namespace, firstManifest))
-	c.verifySame()
-	c.must(volumes(c.ctx))
+		c.step("the resource")
+		c.must(c.Delete(c.ctx))
+		c.awaitNoPods()
+		c.must(env.Apply(c.ctx, c.Namespace, c.manifest()))
+		c.verifySame()
+		c.must(volumes(c.ctx))
+	})
 }
 
 func (c *cluster) awaitNoPods() {
@@ -71,60 +75,63 @@ func (c *cluster) awaitNoPods() {
 }
 
 func TestCRDDeletedAndAppliedAgain(t *testing.T) {
-	c := startCluster(t)
-	volumes := c.unchanged(claimKind)
-	reinstall := func(ctx context.Context) error { return operator.Upgrade(ctx, image.Dev, nil) }
-	t.Cleanup(func() { must(t, reinstall(context.Background())) })
+	inTurn(t, kinds, func(t *testing.T, c *cluster) {
+		c.start()
+		volumes := c.unchanged(claimKind)
+		reinstall := func(ctx context.Context) error { return operator.Upgrade(ctx, image.Dev, nil) }
+		t.Cleanup(func() { must(t, reinstall(context.Background())) })
 
-	c.kubectl("delete", "crd", "etcdclusters.quorate.dev", "--timeout=2m")
-	c.awaitNoPods()
-	c.must(reinstall(c.ctx))
-	c.must(env.Apply(c.ctx, c.Namespace, firstManifest))
-	c.verifySame()
-	c.must(volumes(c.ctx))
+		c.kubectl("delete", "crd", c.Kind.CRD(), "--timeout=2m")
+		c.awaitNoPods()
+		c.must(reinstall(c.ctx))
+		c.must(env.Apply(c.ctx, c.Namespace, c.manifest()))
+		c.verifySame()
+		c.must(volumes(c.ctx))
+	})
 }
 
 func TestNothingChangesWithoutACause(t *testing.T) {
-	must(t, env.LoadProduct(t.Context(), image.Failpoints))
-	t.Cleanup(func() { must(t, operator.Upgrade(context.Background(), image.Dev, nil)) })
-	c := newCluster(t)
-	manifest := filepath.Join(t.TempDir(), "main.yaml")
-	c.must(os.WriteFile(manifest, []byte(firstManifest), 0o644))
-	c.kubectl("apply", "--filename", manifest)
-	c.must(c.AwaitReady(c.ctx))
-	c.startWriter()
-	c.verify()
-	objects := c.unchanged(everyKind...)
+	inTurn(t, kinds, func(t *testing.T, c *cluster) {
+		must(t, env.LoadProduct(t.Context(), image.Failpoints))
+		t.Cleanup(func() { must(t, operator.Upgrade(context.Background(), image.Dev, nil)) })
+		manifest := filepath.Join(t.TempDir(), "main.yaml")
+		c.must(os.WriteFile(manifest, []byte(c.manifest()), 0o644))
+		c.kubectl("apply", "--filename", manifest)
+		c.must(c.AwaitReady(c.ctx))
+		c.startWriter()
+		c.verify()
+		objects := c.unchanged(everyKind...)
 
-	c.step("applied ten times")
-	since := time.Now()
-	for range 10 {
-		if got := c.kubectl("apply", "--filename", manifest); !strings.Contains(got, "unchanged") {
-			t.Errorf("kubectl apply says %q, want unchanged", got)
-		}
-	}
-	c.holds("the operator changes nothing", quiet, c.onlyStatusWritten(since, ""))
-
-	c.step("the operator restarted")
-	c.must(operator.Stop(c.ctx))
-	c.must(operator.Start(c.ctx))
-	c.awaitOperatorAtWork()
-	c.holds("the operator changes nothing", quiet, c.onlyStatusWritten(since, ""))
-
-	c.step("the operator upgraded")
-	c.must(operator.Upgrade(c.ctx, image.Failpoints, nil))
-	c.awaitOperatorAtWork()
-	// The StatefulSets take the new agent, for whenever a pod is next made.
-	c.holds("no member restarts", quiet, all(objects, c.onlyStatusWritten(since, "/statefulsets/")))
-
-	c.verifySame()
-	c.awaitStatus(func(s v1alpha1.ClusterStatus) error {
-		for _, m := range s.Members {
-			if m.Restarts != 0 {
-				return rig.Final(fmt.Errorf("%s has restarted %d times", m.Name, m.Restarts))
+		c.step("applied ten times")
+		since := time.Now()
+		for range 10 {
+			if got := c.kubectl("apply", "--filename", manifest); !strings.Contains(got, "unchanged") {
+				t.Errorf("kubectl apply says %q, want unchanged", got)
 			}
 		}
-		return nil
+		c.holds("the operator changes nothing", quiet, c.onlyStatusWritten(since, ""))
+
+		c.step("the operator restarted")
+		c.must(operator.Stop(c.ctx))
+		c.must(operator.Start(c.ctx))
+		c.awaitOperatorAtWork()
+		c.holds("the operator changes nothing", quiet, c.onlyStatusWritten(since, ""))
+
+		c.step("the operator upgraded")
+		c.must(operator.Upgrade(c.ctx, image.Failpoints, nil))
+		c.awaitOperatorAtWork()
+		// The StatefulSets take the new agent, for whenever a pod is next made.
+		c.holds("no member restarts", quiet, all(objects, c.onlyStatusWritten(since, "/statefulsets/")))
+
+		c.verifySame()
+		c.awaitStatus(func(s v1alpha1.ClusterStatus) error {
+			for _, m := range s.Members {
+				if m.Restarts != 0 {
+					return rig.Final(fmt.Errorf("%s has restarted %d times", m.Name, m.Restarts))
+				}
+			}
+			return nil
+		})
 	})
 }
 

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/test/rig"
 )
 
 // A gate holds up whoever passes it, while it is shut.
@@ -45,7 +46,7 @@ func (g *gate) shut(t *testing.T) (open func()) {
 // slow network could.
 type relay struct {
 	kubeconfig string
-	// news holds up what the watch on EtcdClusters delivers.
+	// news holds up what the watch on clusters delivers.
 	news gate
 	// requests holds up everything but watches.
 	requests gate
@@ -57,7 +58,7 @@ type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
-func startRelay(t *testing.T) *relay {
+func startRelay(t *testing.T, kind rig.Kind) *relay {
 	t.Helper()
 	r := &relay{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	target, err := url.Parse(env.RESTConfig().Host)
@@ -68,7 +69,7 @@ func startRelay(t *testing.T) *relay {
 	must(t, err)
 	isWatch := func(req *http.Request) bool { return req.URL.Query().Get("watch") == "true" }
 	proxy.ModifyResponse = func(resp *http.Response) error {
-		if body := resp.Body; isWatch(resp.Request) && strings.HasSuffix(resp.Request.URL.Path, "/etcdclusters") {
+		if body := resp.Body; isWatch(resp.Request) && strings.HasSuffix(resp.Request.URL.Path, "/"+kind.Resource()+"s") {
 			resp.Body = struct {
 				io.Reader
 				io.Closer
@@ -106,38 +107,39 @@ func startRelay(t *testing.T) *relay {
 // takes over its objects, while the operator's cache still has the first.
 func TestRecreatedUnderAStaleCache(t *testing.T) {
 	stopOperator(t)
-	c := newCluster(t)
-	relay := startRelay(t)
-	c.runLocalOperator("KUBECONFIG=" + relay.kubeconfig)
-	c.start(func(s *v1alpha1.EtcdClusterSpec) { s.DeletionPolicy = v1alpha1.DeletionDelete })
-	live := c.unchanged(everyKind...)
-	survives := func(catchUp func()) {
-		c.holds("nothing live is deleted", quiet, live)
-		catchUp()
-		c.verifySame()
-		c.must(live(c.ctx))
-	}
-
-	c.step("the cache has the old cluster as being deleted, together with its data")
-	letAct := relay.requests.shut(t)
-	c.deleteLeavingObjects()
-	c.await("the operator has heard of the deletion", func(context.Context) error {
-		if !relay.deletionSeen.Load() {
-			return errors.New("it has not")
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		relay := startRelay(t, c.Kind)
+		c.runLocalOperator("KUBECONFIG=" + relay.kubeconfig)
+		c.start(func(s rig.Spec) { s.DeletionPolicy = v1alpha1.DeletionDelete })
+		live := c.unchanged(everyKind...)
+		survives := func(catchUp func()) {
+			c.holds("nothing live is deleted", quiet, live)
+			catchUp()
+			c.verifySame()
+			c.must(live(c.ctx))
 		}
-		return nil
-	})
-	catchUp := relay.news.shut(t)
-	c.recreate()
-	letAct()
-	survives(catchUp)
 
-	// Objects adopted for the old cluster would fall to the garbage collector.
-	c.step("the cache has the old cluster as alive")
-	catchUp = relay.news.shut(t)
-	c.deleteLeavingObjects()
-	c.recreate()
-	survives(catchUp)
+		c.step("the cache has the old cluster as being deleted, together with its data")
+		letAct := relay.requests.shut(t)
+		c.deleteLeavingObjects()
+		c.await("the operator has heard of the deletion", func(context.Context) error {
+			if !relay.deletionSeen.Load() {
+				return errors.New("it has not")
+			}
+			return nil
+		})
+		catchUp := relay.news.shut(t)
+		c.recreate()
+		letAct()
+		survives(catchUp)
+
+		// Objects adopted for the old cluster would fall to the garbage collector.
+		c.step("the cache has the old cluster as alive")
+		catchUp = relay.news.shut(t)
+		c.deleteLeavingObjects()
+		c.recreate()
+		survives(catchUp)
+	})
 }
 
 // deleteLeavingObjects starts the cluster's deletion, without a cascade.
@@ -156,10 +158,10 @@ func (c *cluster) recreate() {
 		if err != nil {
 			return client.IgnoreNotFound(err)
 		}
-		if slices.Contains(object.Finalizers, metav1.FinalizerOrphanDependents) {
+		if slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 			return errors.New("it still owns objects")
 		}
-		object.Finalizers = nil
+		object.SetFinalizers(nil)
 		return env.Kube.Update(ctx, object)
 	})
 	c.must(c.Create(c.ctx))

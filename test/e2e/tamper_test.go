@@ -37,6 +37,21 @@ func (c *cluster) pod(seat string) *corev1.Pod {
 	return pod
 }
 
+func (c *cluster) store(seat string) lab.Process {
+	c.t.Helper()
+	store, err := c.Process(c.ctx, seat, c.Kind.Program)
+	c.must(err)
+	return store
+}
+
+// storeFile reads a file in the store's folder below /proc.
+func (c *cluster) storeFile(seat, file string) string {
+	c.t.Helper()
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", c.store(seat).PID, file))
+	c.must(err)
+	return string(text)
+}
+
 // freeze stops one of a seat's programs where it is, and returns what ends that:
 // SIGCONT, or SIGKILL.
 func (c *cluster) freeze(seat, program string) (release func(syscall.Signal)) {
@@ -69,8 +84,29 @@ func (c *cluster) takeDown(seat string) (release func(syscall.Signal)) {
 
 func (c *cluster) runsNoStore(seat string) func(context.Context) error {
 	return func(ctx context.Context) error {
-		if _, err := c.Process(ctx, seat, rig.StoreProgram); err == nil {
-			return errors.New(seat + " runs etcd")
+		if _, err := c.Process(ctx, seat, c.Kind.Program); err == nil {
+			return errors.New(seat + " runs its store")
+		}
+		return nil
+	}
+}
+
+func (c *cluster) runsStore(seat string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		_, err := c.Process(ctx, seat, c.Kind.Program)
+		return err
+	}
+}
+
+// answersNoRead is a check that even a client that goes around the Service gets nothing from a seat.
+func (c *cluster) answersNoRead(seat string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := c.Ask(ctx, seat, func(ctx context.Context, conn rig.Conn) error {
+			_, err := conn.List(ctx, "any")
+			return err
+		})
+		if err == nil {
+			return errors.New(seat + " answers a read")
 		}
 		return nil
 	}
@@ -80,7 +116,7 @@ func (c *cluster) runsNoStore(seat string) func(context.Context) error {
 func (c *cluster) copyVolume(seat string) string {
 	c.t.Helper()
 	dir := c.t.TempDir()
-	agent, store := c.freeze(seat, rig.AgentProgram), c.freeze(seat, rig.StoreProgram)
+	agent, store := c.freeze(seat, rig.AgentProgram), c.freeze(seat, c.Kind.Program)
 	c.must(replaceContents(c.ctx, dir, c.volume(seat)))
 	store(syscall.SIGCONT)
 	agent(syscall.SIGCONT)
@@ -117,7 +153,7 @@ func fingerprint(dir string) (string, error) {
 // setAside lists the data directories that have been set aside on a seat's volume.
 func (c *cluster) setAside(seat string) []string {
 	c.t.Helper()
-	dirs, err := filepath.Glob(filepath.Join(c.volume(seat), "set-aside", "*", "member"))
+	dirs, err := filepath.Glob(filepath.Join(c.volume(seat), "set-aside", "*", filepath.Base(c.Kind.Folder)))
 	c.must(err)
 	return dirs
 }
@@ -172,5 +208,5 @@ func (c *cluster) listUnchanged(ctx context.Context) error {
 // eraseStatus takes the status away, as a restore from a backup of objects does.
 func (c *cluster) eraseStatus() {
 	c.t.Helper()
-	c.kubectl("patch", "etcdcluster", c.Name, "--subresource=status", "--type=merge", `--patch={"status":null}`)
+	c.kubectl("patch", c.Ref(), "--subresource=status", "--type=merge", `--patch={"status":null}`)
 }

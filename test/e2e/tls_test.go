@@ -6,11 +6,13 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,23 +21,56 @@ import (
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/internal/member"
-	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
 	"github.com/quorate-dev/quorate/test/rig"
 )
 
 func clientTLS(mode v1alpha1.ClientTLS) rig.Edit {
-	return func(s *v1alpha1.EtcdClusterSpec) { s.TLS.Client = mode }
+	return func(s rig.Spec) { s.TLS.Client = mode }
+}
+
+// dial ends the test if a port of a seat's pod cannot be reached, so that any
+// later error is a refusal.
+func (c *cluster) dial(seat string, port int) net.Conn {
+	c.t.Helper()
+	conn, err := env.DialContext(c.ctx, "tcp", net.JoinHostPort(c.pod(seat).Status.PodIP, strconv.Itoa(port)))
+	c.must(err)
+	c.must(conn.SetDeadline(time.Now().Add(30 * time.Second)))
+	return conn
+}
+
+// greet talks to a seat's client port, in plain text if config is nil.
+func (c *cluster) greet(seat string, config *tls.Config) error {
+	c.t.Helper()
+	conn := c.dial(seat, c.Kind.ClientPort)
+	if config != nil {
+		conn = tls.Client(conn, config)
+	}
+	defer conn.Close()
+	if _, err := io.WriteString(conn, c.Kind.Greeting); err != nil {
+		return err
+	}
+	if answer, err := io.ReadAll(conn); !strings.Contains(string(answer), c.Kind.Reply) {
+		return errors.Join(fmt.Errorf("the answer is %q", answer), err)
+	}
+	return nil
+}
+
+// shakeHands tries a port whose protocol the test does not speak. Up to TLS 1.2,
+// a server that refuses a certificate says so within the handshake.
+func (c *cluster) shakeHands(seat string, port int, config *tls.Config) error {
+	c.t.Helper()
+	config.MaxVersion = tls.VersionTLS12
+	conn := tls.Client(c.dial(seat, port), config)
+	defer conn.Close()
+	return conn.HandshakeContext(c.ctx)
 }
 
 // fetch GETs a path from a port of a seat's pod, in plain text if config is nil.
-// A pod that cannot be reached ends the test, so an error is always a refusal.
 func (c *cluster) fetch(seat string, port int, path string, config *tls.Config) (string, error) {
 	c.t.Helper()
-	address := net.JoinHostPort(c.pod(seat).Status.PodIP, strconv.Itoa(port))
-	conn, err := env.DialContext(c.ctx, "tcp", address)
-	c.must(err)
+	conn := c.dial(seat, port)
 	defer conn.Close()
-	browser := http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
+	browser := http.Client{Transport: &http.Transport{
 		DialContext:     func(context.Context, string, string) (net.Conn, error) { return conn, nil },
 		TLSClientConfig: config,
 	}}
@@ -43,7 +78,7 @@ func (c *cluster) fetch(seat string, port int, path string, config *tls.Config) 
 	if config == nil {
 		scheme = "http://"
 	}
-	response, err := browser.Get(scheme + address + path)
+	response, err := browser.Get(scheme + conn.RemoteAddr().String() + path)
 	if err != nil {
 		return "", err
 	}
@@ -68,7 +103,7 @@ func (c *cluster) seatFiles() map[string][]byte {
 	c.t.Helper()
 	object, err := c.Get(c.ctx)
 	c.must(err)
-	return c.secretData(c.Seat(0) + "-" + object.Status.Incarnation)
+	return c.secretData(c.Seat(0) + "-" + object.ClusterStatus().Incarnation)
 }
 
 func (c *cluster) keyPair(files map[string][]byte, cert, key string) *tls.Certificate {
@@ -92,11 +127,10 @@ func presenting(cert *tls.Certificate, ca []byte, server string) *tls.Config {
 func (c *cluster) serverIsNamed(host string) error {
 	c.t.Helper()
 	files := c.secretData(c.Name + "-client")
-	_, err := c.fetch(c.Seat(0), settings.ClientPort, "/version", presenting(c.keyPair(files, "tls.crt", "tls.key"), files["ca.crt"], host))
-	return err
+	return c.greet(c.Seat(0), presenting(c.keyPair(files, "tls.crt", "tls.key"), files["ca.crt"], host))
 }
 
-// wantMode checks whom each member lets in, and that etcdctl works in its pod.
+// wantMode checks whom each member lets in, and that the store's own client works in a pod.
 func (c *cluster) wantMode(mode v1alpha1.ClientTLS) {
 	c.t.Helper()
 	files := c.seatFiles()
@@ -114,65 +148,79 @@ func (c *cluster) wantMode(mode v1alpha1.ClientTLS) {
 	for _, seat := range c.view.Seats() {
 		got := map[string]bool{}
 		for caller, config := range callers {
-			_, err := c.fetch(seat, settings.ClientPort, "/version", config)
-			got[caller] = err == nil
+			got[caller] = c.greet(seat, config) == nil
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			c.t.Errorf("callers that %s lets in under %s (-want +got):\n%s", seat, mode, diff)
 		}
 	}
-	if _, err := c.fetch(c.Seat(0), settings.PeerPort, "/version", nil); err == nil {
-		c.t.Errorf("under %s, the peer port speaks plain text", mode)
+	// Only a leader need listen on every peer port.
+	peer, leader := c.keyPair(files, member.PeerClientCertFile, member.PeerClientKeyFile), c.view.Leader
+	for _, port := range c.Kind.PeerPorts {
+		for cert, want := range map[*tls.Certificate]bool{peer: true, {}: false} {
+			err := c.shakeHands(leader, port, presenting(cert, files[member.PeerCAFile], leader+"."+c.Namespace+".svc"))
+			if (err == nil) != want {
+				c.t.Errorf("under %s, port %d answers %v to a caller with %d certificates, want mutual TLS", mode, port, err, len(cert.Certificate))
+			}
+		}
 	}
-	c.kubectl("exec", "main-0-0", "--", "etcdctl", "endpoint", "health")
+	c.wantToolWorks()
 }
 
 func TestSwitchingClientModes(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, clientTLS(v1alpha1.TLSDisabled))
-	c.wantMode(v1alpha1.TLSDisabled)
-	for _, mode := range []v1alpha1.ClientTLS{v1alpha1.TLSMutual, v1alpha1.TLSServerOnly, v1alpha1.TLSDisabled} {
-		c.step("to " + string(mode))
-		c.update(clientTLS(mode))
-		c.verifySame()
-		c.wantMode(mode)
-	}
+	sideBySide(t, oldKinds, func(t *testing.T, c *cluster) {
+		c.start(clientTLS(v1alpha1.TLSDisabled))
+		c.wantMode(v1alpha1.TLSDisabled)
+		for _, mode := range []v1alpha1.ClientTLS{v1alpha1.TLSMutual, v1alpha1.TLSServerOnly, v1alpha1.TLSDisabled} {
+			c.step("to " + string(mode))
+			c.update(clientTLS(mode))
+			c.verifySame()
+			c.wantMode(mode)
+		}
+	})
 }
 
 func TestEachPortTakesOnlyItsOwnCertificates(t *testing.T) {
 	t.Parallel()
-	// The other cluster has the same name, so only the CAs' keys tell them apart.
-	c, other := newCluster(t), newCluster(t)
-	other.must(other.Create(other.ctx, rig.Replicas(1), clientTLS(v1alpha1.TLSServerOnly)))
-	c.start(rig.Replicas(1))
-	other.must(other.AwaitReady(other.ctx))
+	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+		// The other cluster has the same name, so only the CAs' keys tell them apart.
+		other := newCluster(t, c.Kind)
+		other.must(other.Create(other.ctx, rig.Replicas(1), clientTLS(v1alpha1.TLSServerOnly)))
+		c.start(rig.Replicas(1))
+		other.must(other.AwaitReady(other.ctx))
 
-	own, foreign := c.seatFiles(), other.seatFiles()
-	callers := map[string]*tls.Certificate{
-		"nobody":           {},
-		"client":           c.keyPair(c.secretData("main-client"), "tls.crt", "tls.key"),
-		"peer":             c.keyPair(own, member.PeerClientCertFile, member.PeerClientKeyFile),
-		"agent":            c.keyPair(own, member.AgentCertFile, member.AgentKeyFile),
-		"another's client": c.keyPair(foreign, member.AdminCertFile, member.AdminKeyFile),
-		"another's peer":   c.keyPair(foreign, member.PeerClientCertFile, member.PeerClientKeyFile),
-		"another's agent":  c.keyPair(foreign, member.AgentCertFile, member.AgentKeyFile),
-	}
-	host := "main-0." + c.Namespace + ".svc"
-	for _, door := range []struct {
-		opensTo          string
-		port             int
-		path, ca, server string
-	}{
-		{"client", settings.ClientPort, "/version", member.ClientCAFile, host},
-		{"peer", settings.PeerPort, "/members", member.PeerCAFile, host},
-		{"agent", member.AgentPort, "/v1/report", member.AgentCAFile, member.AgentName},
-	} {
-		for caller, cert := range callers {
-			_, err := c.fetch("main-0", door.port, door.path, presenting(cert, own[door.ca], door.server))
-			if got, want := err == nil, caller == door.opensTo; got != want {
-				t.Errorf("the %s port lets %s in: got %t (%v), want %t", door.opensTo, caller, got, err, want)
+		own, foreign := c.seatFiles(), other.seatFiles()
+		callers := map[string]*tls.Certificate{
+			"nobody":           {},
+			"client":           c.keyPair(c.secretData("main-client"), "tls.crt", "tls.key"),
+			"peer":             c.keyPair(own, member.PeerClientCertFile, member.PeerClientKeyFile),
+			"agent":            c.keyPair(own, member.AgentCertFile, member.AgentKeyFile),
+			"another's client": c.keyPair(foreign, member.AdminCertFile, member.AdminKeyFile),
+			"another's peer":   c.keyPair(foreign, member.PeerClientCertFile, member.PeerClientKeyFile),
+			"another's agent":  c.keyPair(foreign, member.AgentCertFile, member.AgentKeyFile),
+		}
+		host := "main-0." + c.Namespace + ".svc"
+		opensOnlyTo := func(owner string, port int, knock func(*tls.Certificate) error) {
+			for caller, cert := range callers {
+				err := knock(cert)
+				if got, want := err == nil, caller == owner; got != want {
+					t.Errorf("the %s port %d lets %s in: got %t (%v), want %t", owner, port, caller, got, err, want)
+				}
 			}
 		}
-	}
-	c.verifySame()
+		opensOnlyTo("client", c.Kind.ClientPort, func(cert *tls.Certificate) error {
+			return c.greet("main-0", presenting(cert, own[member.ClientCAFile], host))
+		})
+		for _, port := range c.Kind.PeerPorts {
+			opensOnlyTo("peer", port, func(cert *tls.Certificate) error {
+				return c.shakeHands("main-0", port, presenting(cert, own[member.PeerCAFile], host))
+			})
+		}
+		opensOnlyTo("agent", member.AgentPort, func(cert *tls.Certificate) error {
+			_, err := c.fetch("main-0", member.AgentPort, "/v1/report", presenting(cert, own[member.AgentCAFile], member.AgentName))
+			return err
+		})
+		c.verifySame()
+	})
 }

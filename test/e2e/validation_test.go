@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/test/rig"
 )
 
 // offer shows the API server a cluster without creating it. The spec is YAML,
@@ -111,7 +112,7 @@ func TestBadInputIsRefusedWithFieldAndReason(t *testing.T) {
 
 func TestScaleIsValidatedToo(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t)
+	c := newCluster(t, rig.Etcd)
 	c.must(c.Create(c.ctx, pause(true)))
 	_, err := env.Kubectl(c.ctx, "--namespace", c.Namespace, "scale", "etcdcluster/main", "--replicas=10")
 	if err == nil || !strings.Contains(err.Error(), "spec.replicas") {

@@ -7,34 +7,28 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
-	"github.com/quorate-dev/quorate/test/lab/etcdbin"
 )
 
 const componentLabel = "app.kubernetes.io/component"
 
-// A Cluster is a handle on an EtcdCluster, which need not exist.
+// A Cluster is a handle on a resource, which need not exist.
 type Cluster struct {
 	rig       *Rig
+	Kind      Kind
 	Namespace string
 	Name      string
 }
 
 // Cluster returns the handle for a name.
-func (r *Rig) Cluster(namespace, name string) *Cluster {
-	return &Cluster{rig: r, Namespace: namespace, Name: name}
+func (r *Rig) Cluster(kind Kind, namespace, name string) *Cluster {
+	return &Cluster{rig: r, Kind: kind, Namespace: namespace, Name: name}
 }
 
-// An Edit changes a spec.
-type Edit = func(*v1alpha1.EtcdClusterSpec)
-
-// Replicas sets the number of members.
-func Replicas(n int) Edit {
-	return func(s *v1alpha1.EtcdClusterSpec) { s.Replicas = new(int32(n)) }
-}
+// Ref names the resource as kubectl takes it.
+func (c *Cluster) Ref() string { return c.Kind.Resource() + "/" + c.Name }
 
 // Seat names seat n, and its StatefulSet, claim and Service.
 func (c *Cluster) Seat(n int) string { return fmt.Sprintf("%s-%d", c.Name, n) }
@@ -47,32 +41,34 @@ func (c *Cluster) Key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: c.Namespace, Name: name}
 }
 
-// Create creates the cluster, with the lab's etcd version and otherwise the
+// Create creates the cluster, with its kind's version and otherwise the
 // defaults, but for the edits. It does not wait.
 func (c *Cluster) Create(ctx context.Context, edits ...Edit) error {
-	object := &v1alpha1.EtcdCluster{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name}}
-	object.Spec.Version = etcdbin.Default
+	object, spec := c.Kind.blank()
+	object.SetNamespace(c.Namespace)
+	object.SetName(c.Name)
+	spec.Version = c.Kind.Version
 	for _, edit := range edits {
-		edit(&object.Spec)
+		edit(spec)
 	}
 	return c.rig.Kube.Create(ctx, object)
 }
 
 // Get reads the cluster from the API server.
-func (c *Cluster) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
-	object := &v1alpha1.EtcdCluster{}
+func (c *Cluster) Get(ctx context.Context) (v1alpha1.Cluster, error) {
+	object, _ := c.Kind.blank()
 	return object, c.rig.Kube.Get(ctx, c.Key(c.Name), object)
 }
 
 // Update changes the spec. It does not wait.
 func (c *Cluster) Update(ctx context.Context, edits ...Edit) error {
-	object, err := c.Get(ctx)
-	if err != nil {
+	object, spec := c.Kind.blank()
+	if err := c.rig.Kube.Get(ctx, c.Key(c.Name), object); err != nil {
 		return err
 	}
-	before := client.MergeFrom(object.DeepCopy())
+	before := client.MergeFrom(object.DeepCopyObject().(client.Object))
 	for _, edit := range edits {
-		edit(&object.Spec)
+		edit(spec)
 	}
 	return c.rig.Kube.Patch(ctx, object, before)
 }
@@ -125,11 +121,12 @@ func (c *Cluster) CheckStatus(ctx context.Context, checks ...StatusCheck) error 
 	if err != nil {
 		return err
 	}
-	if object.Status.ObservedGeneration != object.Generation {
-		return fmt.Errorf("status describes generation %d, not %d", object.Status.ObservedGeneration, object.Generation)
+	status := *object.ClusterStatus()
+	if status.ObservedGeneration != object.GetGeneration() {
+		return fmt.Errorf("status describes generation %d, not %d", status.ObservedGeneration, object.GetGeneration())
 	}
 	for _, check := range checks {
-		if err := check(object.Status); err != nil {
+		if err := check(status); err != nil {
 			return err
 		}
 	}

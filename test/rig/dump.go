@@ -47,11 +47,11 @@ func (c *Cluster) Dump(ctx context.Context) string {
 	var status []byte
 	object, err := c.Get(ctx)
 	if err == nil {
-		status, err = yaml.Marshal(object.Status)
+		status, err = yaml.Marshal(object.ClusterStatus())
 	}
 	var record corev1.ConfigMap
 	recordErr := c.rig.Kube.Get(ctx, c.Key(c.Name+"-state"), &record)
-	return section(fmt.Sprintf("status of %s/%s, at generation %d", c.Namespace, c.Name, object.Generation), string(status), err) +
+	return section(fmt.Sprintf("status of %s/%s, at generation %d", c.Namespace, c.Name, object.GetGeneration()), string(status), err) +
 		section("record", fmt.Sprint(record.Data), recordErr) +
 		c.operatorLogs(ctx) + c.rig.dumpNamespace(ctx, c.Namespace)
 }

@@ -2,196 +2,155 @@ package rig
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
-	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/quorate-dev/quorate/api/v1alpha1"
+	"github.com/quorate-dev/quorate/test/lab/etcdbin"
 )
 
-const (
-	clientPort = "2379"
-	// askTimeout bounds one question to etcd, whose client would wait for ever.
-	askTimeout = 5 * time.Second
-)
+const etcdPeerPort = 2380
 
-// ClientConfig returns what an application would make of the client Secret. It
-// leads through DNS and the client Service.
-func (c *Cluster) ClientConfig(ctx context.Context) (clientv3.Config, error) {
-	var secret corev1.Secret
-	if err := c.rig.Kube.Get(ctx, c.Key(c.Name+"-client"), &secret); err != nil {
-		return clientv3.Config{}, err
-	}
-	config := clientv3.Config{
-		Endpoints: strings.Split(string(secret.Data["endpoints"]), ","),
+// Etcd is the kind EtcdCluster, at the version that a new lab has.
+var Etcd = Kind{
+	Name: "EtcdCluster", Version: etcdbin.Default, Store: "etcd", Program: "etcd",
+
+	ClientPort: 2379, PeerPorts: []int{etcdPeerPort},
+	Greeting: "GET /version HTTP/1.0\r\n\r\n", Reply: "etcdserver",
+	Tool: []string{"etcdctl", "member", "list"},
+
+	Folder: "data/member", Logs: "wal/*.wal", Databases: "snap/db",
+
+	Harmless:  func(s Spec) { s.Etcd.Flags = map[string]v1alpha1.FlagValue{"snapshot-count": "5000"} },
+	Fatal:     func(s Spec) { s.Etcd.Flags = map[string]v1alpha1.FlagValue{"no-such-flag": "1"} },
+	Plain:     func(s Spec) { s.Etcd.Flags = nil },
+	Complaint: "flag provided but not defined: -no-such-flag",
+	// Without authentication, every client is one.
+	Superuser: func(Spec) {},
+
+	driver: etcdDriver{},
+}
+
+type etcdDriver struct{}
+
+func (etcdDriver) blank() (v1alpha1.Cluster, Spec) {
+	object := &v1alpha1.EtcdCluster{}
+	return object, Spec{ClusterSpec: &object.Spec.ClusterSpec, Etcd: &object.Spec.Etcd}
+}
+
+func (etcdDriver) blankList() client.ObjectList { return &v1alpha1.EtcdClusterList{} }
+
+func (etcdDriver) connect(_ context.Context, r route) (Conn, error) {
+	etcd, err := clientv3.New(clientv3.Config{
+		Endpoints: r.endpoints,
+		TLS:       r.tls,
 		Logger:    zap.NewNop(),
 		DialOptions: []grpc.DialOption{grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-			return c.rig.DialContext(ctx, "tcp", address)
+			return r.dial(ctx, address)
 		})},
-	}
-	if ca, ok := secret.Data["ca.crt"]; ok {
-		config.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !config.TLS.RootCAs.AppendCertsFromPEM(ca) {
-			return config, fmt.Errorf("no certificate in ca.crt of Secret %s", secret.Name)
-		}
-	}
-	if cert, ok := secret.Data[corev1.TLSCertKey]; ok && config.TLS != nil {
-		pair, err := tls.X509KeyPair(cert, secret.Data[corev1.TLSPrivateKeyKey])
-		if err != nil {
-			return config, fmt.Errorf("the certificate in Secret %s: %w", secret.Name, err)
-		}
-		config.TLS.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
-// Client returns a client with ClientConfig, which the caller closes.
-func (c *Cluster) Client(ctx context.Context) (*clientv3.Client, error) {
-	config, err := c.ClientConfig(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return clientv3.New(config)
-}
-
-// MemberClient returns a client of the pod that a seat has now, ready or not.
-// It needs neither DNS nor a Service. The caller closes it.
-func (c *Cluster) MemberClient(ctx context.Context, seat string) (*clientv3.Client, error) {
-	config, err := c.ClientConfig(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var pod corev1.Pod
-	if err := c.rig.Kube.Get(ctx, c.Key(PodName(seat)), &pod); err != nil {
-		return nil, err
-	}
-	if pod.Status.PodIP == "" {
-		return nil, fmt.Errorf("pod %s has no IP", pod.Name)
-	}
-	scheme, _, _ := strings.Cut(config.Endpoints[0], "://")
-	config.Endpoints = []string{scheme + "://" + net.JoinHostPort(seat+"."+c.Namespace+".svc", clientPort)}
-	config.DialOptions = []grpc.DialOption{grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-		return c.rig.DialContext(ctx, "tcp", net.JoinHostPort(pod.Status.PodIP, clientPort))
-	})}
-	return clientv3.New(config)
-}
-
-// Ask calls do with a MemberClient, and a context that ends after a few seconds.
-func (c *Cluster) Ask(ctx context.Context, seat string, do func(context.Context, *clientv3.Client) error) error {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	etcd, err := c.MemberClient(ctx, seat)
-	if err == nil {
-		defer etcd.Close()
-		err = do(ctx, etcd)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", seat, err)
-	}
-	return nil
-}
-
-// A Member is an entry of etcd's member list.
-type Member struct {
-	// ID is spelled as in etcdctl and the status.
-	ID      string
-	Learner bool
-}
-
-// A View is what one member says about its cluster.
-type View struct {
-	ClusterID uint64
-	// Self is the ID of the member that answered.
-	Self string
-	// Leader is a seat's name.
-	Leader  string
-	Version string
-	// Members are by seat, which is taken from the peer URL.
-	Members map[string]Member
-}
-
-// ViewFrom asks one member. It fails unless that member is in a quorum.
-func (c *Cluster) ViewFrom(ctx context.Context, seat string) (View, error) {
-	view := View{Members: map[string]Member{}}
-	err := c.Ask(ctx, seat, func(ctx context.Context, etcd *clientv3.Client) error {
-		// The member list is not linearizable in every version, but a read is.
-		if _, err := etcd.Get(ctx, "quorum"); err != nil {
-			return err
-		}
-		list, err := etcd.MemberList(ctx)
-		if err != nil {
-			return err
-		}
-		status, err := pb.NewMaintenanceClient(etcd.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
-		if err != nil {
-			return err
-		}
-		view.ClusterID, view.Self, view.Version = status.Header.ClusterId, memberID(status.Header.MemberId), status.Version
-		for _, m := range list.Members {
-			peer, err := url.Parse(m.PeerURLs[0])
-			if err != nil {
-				return err
-			}
-			name := strings.TrimSuffix(peer.Hostname(), "."+c.Namespace+".svc")
-			if _, twice := view.Members[name]; twice {
-				return fmt.Errorf("two members have the address of %s", name)
-			}
-			view.Members[name] = Member{ID: memberID(m.ID), Learner: m.IsLearner}
-			if m.ID == status.Leader {
-				view.Leader = name
-			}
-		}
-		return nil
 	})
-	return view, err
+	if err != nil {
+		return nil, err
+	}
+	return etcdConn{etcd, r}, nil
 }
 
-// View asks the members whose pods are ready, until one of them answers.
-func (c *Cluster) View(ctx context.Context) (View, error) {
-	pods, err := c.Pods(ctx)
+func (etcdDriver) unseat(ctx context.Context, c *Cluster, leader string, successor Member) error {
+	id, err := strconv.ParseUint(successor.ID, 16, 64)
+	if err != nil {
+		return err
+	}
+	return c.Ask(ctx, leader, func(ctx context.Context, conn Conn) error {
+		_, err := EtcdClient(conn).MoveLeader(ctx, id)
+		return err
+	})
+}
+
+// EtcdClient returns the client behind a connection to an EtcdCluster.
+func EtcdClient(conn Conn) *clientv3.Client { return conn.(etcdConn).etcd }
+
+type etcdConn struct {
+	etcd  *clientv3.Client
+	route route
+}
+
+func (c etcdConn) Close() error { return c.etcd.Close() }
+
+func (c etcdConn) Put(ctx context.Context, folder, key, value string) error {
+	_, err := c.etcd.Put(ctx, folder+"/"+key, value)
+	return err
+}
+
+func (c etcdConn) List(ctx context.Context, folder string) (map[string]string, error) {
+	stored, err := c.etcd.Get(ctx, folder+"/", clientv3.WithPrefix())
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	for _, kv := range stored.Kvs {
+		values[strings.TrimPrefix(string(kv.Key), folder+"/")] = string(kv.Value)
+	}
+	return values, nil
+}
+
+func (c etcdConn) Members(ctx context.Context) (map[string]Member, error) {
+	list, err := c.etcd.MemberList(ctx, clientv3.WithSerializable())
+	if err != nil {
+		return nil, err
+	}
+	members := map[string]Member{}
+	for _, m := range list.Members {
+		peer, err := url.Parse(m.PeerURLs[0])
+		if err != nil {
+			return nil, err
+		}
+		if err := c.route.enter(members, peer.Hostname(), Member{ID: etcdID(m.ID), Learner: m.IsLearner}); err != nil {
+			return nil, err
+		}
+	}
+	return members, nil
+}
+
+func (c etcdConn) View(ctx context.Context) (View, error) {
+	// The member list is not linearizable in every version, but a read is.
+	if _, err := c.etcd.Get(ctx, "quorum"); err != nil {
+		return View{}, err
+	}
+	members, err := c.Members(ctx)
 	if err != nil {
 		return View{}, err
 	}
-	errs := []error{errors.New("no ready member is in a quorum")}
-	for seat, pod := range pods {
-		if !PodReady(pod) {
-			continue
-		}
-		view, err := c.ViewFrom(ctx, seat)
-		if err == nil {
-			return view, nil
-		}
-		errs = append(errs, err)
+	status, err := pb.NewMaintenanceClient(c.etcd.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
+	if err != nil {
+		return View{}, err
 	}
-	return View{}, errors.Join(errs...)
+	view := View{ClusterID: etcdID(status.Header.ClusterId), Self: etcdID(status.Header.MemberId), Version: status.Version, Members: members}
+	view.Leader = view.seatOf(etcdID(status.Leader))
+	return view, nil
 }
 
-// MoveLeader waits until a seat's member leads, asking whoever does to hand over.
-func (c *Cluster) MoveLeader(ctx context.Context, seat string) error {
-	return c.Await(ctx, seat+" leads", func(ctx context.Context) error {
-		view, err := c.View(ctx)
-		if err != nil || view.Leader == seat {
-			return err
-		}
-		id, err := strconv.ParseUint(view.Members[seat].ID, 16, 64)
-		if err != nil {
-			return fmt.Errorf("%s has no member", seat)
-		}
-		return c.Ask(ctx, view.Leader, func(ctx context.Context, etcd *clientv3.Client) error {
-			_, err := etcd.MoveLeader(ctx, id)
-			return err
-		})
-	})
+func (c etcdConn) AddLearner(ctx context.Context, seat string) (string, error) {
+	added, err := c.etcd.MemberAddAsLearner(ctx, []string{"https://" + net.JoinHostPort(c.route.host(seat), strconv.Itoa(etcdPeerPort))})
+	if err != nil {
+		return "", err
+	}
+	return etcdID(added.Member.ID), nil
 }
 
-func memberID(id uint64) string { return strconv.FormatUint(id, 16) }
+func (c etcdConn) Remove(ctx context.Context, id string) error {
+	number, err := strconv.ParseUint(id, 16, 64)
+	if err == nil {
+		_, err = c.etcd.MemberRemove(ctx, number)
+	}
+	return err
+}
+
+func etcdID(id uint64) string { return strconv.FormatUint(id, 16) }

@@ -15,25 +15,22 @@ import (
 	"github.com/quorate-dev/quorate/test/lab"
 )
 
-// The programs in a member's pod.
-const (
-	AgentProgram = "quorate-agent"
-	StoreProgram = "etcd"
-)
+// AgentProgram is process 1 of a member's container.
+const AgentProgram = "quorate-agent"
 
-// Volume returns the folder that is a seat's volume. etcd's own is data, below it.
+// Volume returns the folder that is a seat's volume.
 func (c *Cluster) Volume(ctx context.Context, seat string) (string, error) {
 	return c.rig.VolumeDir(ctx, c.Namespace, seat)
 }
 
-// Process finds a seat's AgentProgram or StoreProgram.
+// Process finds a seat's AgentProgram, or its kind's Program.
 func (c *Cluster) Process(ctx context.Context, seat, program string) (lab.Process, error) {
 	return c.rig.Process(ctx, c.Namespace, PodName(seat), program)
 }
 
-// KillStore kills a seat's etcd, and leaves its agent running.
+// KillStore kills a seat's store, and leaves its agent running.
 func (c *Cluster) KillStore(ctx context.Context, seat string) error {
-	store, err := c.Process(ctx, seat, StoreProgram)
+	store, err := c.Process(ctx, seat, c.Kind.Program)
 	if err != nil {
 		return err
 	}
@@ -84,10 +81,8 @@ func (c *Cluster) DeleteClaimAndPod(ctx context.Context, seat string) error {
 func (c *Cluster) AwaitRemoved(ctx context.Context, id string) error {
 	return c.Await(ctx, "member "+id+" has been removed", func(ctx context.Context) error {
 		view, err := c.View(ctx)
-		for seat, m := range view.Members {
-			if m.ID == id {
-				return errors.New("it is listed, in " + seat)
-			}
+		if seat := view.seatOf(id); seat != "" {
+			return errors.New("it is listed, in " + seat)
 		}
 		return err
 	})

@@ -28,15 +28,15 @@ func (c *Cluster) Watch(ctx context.Context) *History {
 	h := &History{}
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(pollPeriod) {
-			watch, err := c.rig.Kube.Watch(ctx, &v1alpha1.EtcdClusterList{},
+			watch, err := c.rig.Kube.Watch(ctx, c.Kind.blankList(),
 				client.InNamespace(c.Namespace), client.MatchingFields{"metadata.name": c.Name})
 			if err != nil {
 				continue
 			}
 			for event := range watch.ResultChan() {
-				if object, ok := event.Object.(*v1alpha1.EtcdCluster); ok {
+				if object, ok := event.Object.(v1alpha1.Cluster); ok {
 					h.mu.Lock()
-					h.statuses, h.times = append(h.statuses, object.Status), append(h.times, time.Now())
+					h.statuses, h.times = append(h.statuses, *object.ClusterStatus()), append(h.times, time.Now())
 					h.mu.Unlock()
 				}
 			}

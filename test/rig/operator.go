@@ -86,7 +86,7 @@ func (o *Operator) Upgrade(ctx context.Context, variant image.Variant, values Va
 	if err := workspace.Run(helm); err != nil {
 		return err
 	}
-	if _, err := o.rig.Kubectl(ctx, "wait", "--for=condition=Established", "crd/etcdclusters.quorate.dev"); err != nil {
+	if _, err := o.rig.Kubectl(ctx, "wait", "--for=condition=Established", "crd", Etcd.CRD(), ZooKeeper.CRD()); err != nil {
 		return err
 	}
 	return o.await(ctx)

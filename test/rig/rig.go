@@ -1,8 +1,8 @@
 // Package rig drives Quorate in the lab as a user would: it installs the chart,
-// creates clusters, writes to them, breaks them, and asks etcd itself how they
-// are. The end-to-end tests, the demo and the benchmarks share it, so it returns
-// errors and knows nothing of package testing. Of the operator it knows only
-// the public names.
+// creates clusters, writes to them, breaks them, and asks the store itself how
+// they are. The end-to-end tests, the demo and the benchmarks share it, so it
+// returns errors and knows nothing of package testing. Of the operator it knows
+// only the public names, and what can be read from the store.
 package rig
 
 import (

@@ -13,7 +13,7 @@ import (
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 )
 
-// Verify waits until the cluster is whole, as etcd itself tells it: the member
+// Verify waits until the cluster is whole, as the store tells it: the member
 // list is exactly the wanted voters, they are one cluster, the client Service
 // leads to them and nobody else, status agrees, and each has every write that
 // the writers had acknowledged. A lost write fails at once.
@@ -35,7 +35,7 @@ func (c *Cluster) whole(ctx context.Context, writers []*Writer) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	view, err := c.Voters(ctx, object.Spec.Size())
+	view, err := c.Voters(ctx, object.ClusterSpec().Size())
 	if err != nil {
 		return view, err
 	}
@@ -55,45 +55,6 @@ func (c *Cluster) whole(ctx context.Context, writers []*Writer) (View, error) {
 	}
 	return view, c.CheckStatus(ctx, Is(v1alpha1.ConditionReady), Is(v1alpha1.ConditionAvailable),
 		IsNot(v1alpha1.ConditionDegraded), view.agrees)
-}
-
-// Seats returns the sorted names of the members' seats.
-func (v View) Seats() []string { return slices.Sorted(maps.Keys(v.Members)) }
-
-// Voters checks once, without looking at the status, that the cluster has
-// exactly n pods, all of them ready voters of one cluster with n members.
-func (c *Cluster) Voters(ctx context.Context, n int) (View, error) {
-	pods, err := c.Pods(ctx)
-	if err != nil {
-		return View{}, err
-	}
-	seats := slices.Sorted(maps.Keys(pods))
-	if len(seats) != n {
-		return View{}, fmt.Errorf("the seats with pods are %v, want %d", seats, n)
-	}
-	for _, seat := range seats {
-		if !PodReady(pods[seat]) {
-			return View{}, fmt.Errorf("the pod of %s is not ready", seat)
-		}
-	}
-	var first View
-	for i, seat := range seats {
-		view, err := c.ViewFrom(ctx, seat)
-		if i == 0 {
-			first = view
-		}
-		switch {
-		case err != nil:
-			return view, err
-		case view.ClusterID != first.ClusterID:
-			return view, Final(fmt.Errorf("%s serves cluster %x, and %s serves %x", seat, view.ClusterID, seats[0], first.ClusterID))
-		case !slices.Equal(view.Seats(), seats) || !maps.Equal(view.Members, first.Members):
-			return view, fmt.Errorf("%s lists %v and %s lists %v, want %v from both", seat, view.Members, seats[0], first.Members, seats)
-		case view.Members[seat] != Member{ID: view.Self}:
-			return view, fmt.Errorf("%s runs as %s, and is listed as %+v", seat, view.Self, view.Members[seat])
-		}
-	}
-	return first, nil
 }
 
 // Served returns the sorted seats to which the client Service leads.
@@ -138,7 +99,7 @@ func (v View) agrees(s v1alpha1.ClusterStatus) error {
 		listed[m.Name] = Member{ID: m.ID}
 	}
 	if !maps.Equal(listed, v.Members) {
-		return fmt.Errorf("status lists %v, and etcd %v", listed, v.Members)
+		return fmt.Errorf("status lists %v, and the store %v", listed, v.Members)
 	}
 	return nil
 }

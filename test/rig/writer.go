@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -20,7 +19,7 @@ const (
 // A Writer puts one new key after another through the client Service, and
 // remembers those that were acknowledged. It outlasts any outage.
 type Writer struct {
-	prefix string
+	folder string
 	stop   func()
 
 	mu       sync.Mutex
@@ -34,7 +33,7 @@ type Writer struct {
 func (c *Cluster) StartWriter(ctx context.Context) (*Writer, error) {
 	running, cancel := context.WithCancel(ctx)
 	var done sync.WaitGroup
-	w := &Writer{prefix: "writer/" + rand.Text()[:6] + "/", acked: map[string]string{}, stop: func() { cancel(); done.Wait() }}
+	w := &Writer{folder: "writer-" + rand.Text()[:6], acked: map[string]string{}, stop: func() { cancel(); done.Wait() }}
 	done.Go(func() {
 		for n := 0; running.Err() == nil; n++ {
 			err := w.session(running, c, n)
@@ -56,15 +55,17 @@ func (c *Cluster) StartWriter(ctx context.Context) (*Writer, error) {
 // session writes on one connection until a write fails. A new connection is the
 // only way to leave a member that the Service has dropped.
 func (w *Writer) session(ctx context.Context, c *Cluster, session int) error {
-	etcd, err := c.Client(ctx)
+	attempt, cancel := context.WithTimeout(ctx, askTimeout)
+	conn, err := c.Connect(attempt)
+	cancel()
 	if err != nil {
 		return err
 	}
-	defer etcd.Close()
+	defer conn.Close()
 	for n := 0; ; n++ {
-		key, value := fmt.Sprintf("%s%04d/%06d", w.prefix, session, n), rand.Text()
+		key, value := fmt.Sprintf("%04d-%06d", session, n), rand.Text()
 		attempt, cancel := context.WithTimeout(ctx, writeTimeout)
-		_, err := etcd.Put(attempt, key, value)
+		err := conn.Put(attempt, w.folder, key, value)
 		cancel()
 		if err != nil {
 			return err
@@ -80,18 +81,15 @@ func (w *Writer) session(ctx context.Context, c *Cluster, session int) error {
 func (c *Cluster) Fill(ctx context.Context, n int) error {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	etcd, err := c.MemberClient(ctx, c.Seat(0))
+	conn, err := c.ConnectTo(ctx, c.Seat(0))
 	if err != nil {
 		return err
 	}
-	defer etcd.Close()
+	defer conn.Close()
 	var puts errgroup.Group
 	puts.SetLimit(20)
 	for i := range n {
-		puts.Go(func() error {
-			_, err := etcd.Put(ctx, fmt.Sprint("fill/", i), rand.Text())
-			return err
-		})
+		puts.Go(func() error { return conn.Put(ctx, "fill", fmt.Sprint(i), rand.Text()) })
 	}
 	return puts.Wait()
 }
@@ -121,22 +119,18 @@ func (w *Writer) AwaitWrites(ctx context.Context, n int) error {
 
 // heldBy checks that a member has every write acknowledged so far. The read is
 // linearizable, so a write that it misses is lost rather than late.
-func (w *Writer) heldBy(ctx context.Context, etcd *clientv3.Client) error {
+func (w *Writer) heldBy(ctx context.Context, conn Conn) error {
 	w.mu.Lock()
 	missing := maps.Clone(w.acked)
 	w.mu.Unlock()
 	total := len(missing)
-	stored, err := etcd.Get(ctx, w.prefix, clientv3.WithPrefix())
+	stored, err := conn.List(ctx, w.folder)
 	if err != nil {
 		return err
 	}
-	for _, kv := range stored.Kvs {
-		if missing[string(kv.Key)] == string(kv.Value) {
-			delete(missing, string(kv.Key))
-		}
-	}
+	maps.DeleteFunc(missing, func(key, value string) bool { return stored[key] == value })
 	for key := range missing {
-		return Final(fmt.Errorf("%d of %d acknowledged writes are lost or changed, such as %s", len(missing), total, key))
+		return Final(fmt.Errorf("%d of %d acknowledged writes are lost or changed, such as %s/%s", len(missing), total, w.folder, key))
 	}
 	return nil
 }

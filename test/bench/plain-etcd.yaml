@@ -64,7 +64,7 @@ spec:
             - etcd
             - --name={{.Seat}}
             - --data-dir=/var/lib/etcd/data
-            - --initial-cluster={{.Peers}}
+            - --initial-cluster={{range $id, $host := .Hosts}}{{if gt $id 1}},{{end}}{{index $.Seats $id}}=http://{{$host}}:2380{{end}}
             - --initial-advertise-peer-urls=http://{{.Seat}}.{{.Namespace}}.svc:2380
             - --advertise-client-urls=http://{{.Seat}}.{{.Namespace}}.svc:2379
             - --listen-peer-urls=http://0.0.0.0:2380
