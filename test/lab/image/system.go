@@ -50,7 +50,7 @@ func system(ctx context.Context, root string) (layer, error) {
 	for _, name := range systemLibraries {
 		inLib, _ := filepath.Glob(filepath.Join(root, "lib/*", name))
 		inUsr, _ := filepath.Glob(filepath.Join(root, "usr/lib/*", name))
-		found := append(inLib, inUsr...)
+		found := slices.Concat(inLib, inUsr)
 		if len(found) == 0 {
 			return nil, fmt.Errorf("none of %v holds %s", systemPackages, name)
 		}
