@@ -26,9 +26,11 @@ import (
 // patience only keeps a failing test from hanging.
 const patience = 90 * time.Second
 
+var versions = []string{"3.5.36", "3.6.17", "3.7.4"}
+
 func eachVersion(t *testing.T, test func(t *testing.T, c *cluster)) {
 	t.Parallel()
-	for _, version := range []string{"3.5.36", "3.6.17", "3.7.4"} {
+	for _, version := range versions {
 		t.Run(version, func(t *testing.T) { test(t, newCluster(t, version)) })
 	}
 }

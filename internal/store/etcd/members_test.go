@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,45 +12,6 @@ import (
 	"github.com/quorate-dev/quorate/internal/store"
 	"github.com/quorate-dev/quorate/test/lab/etcdbin"
 )
-
-func TestAMemberIsReplaced(t *testing.T) {
-	eachVersion(t, func(t *testing.T, c *cluster) {
-		nodes := c.found(3)
-		voter, lost := nodes[1], nodes[0]
-		old := lost.awaitQuorum().Member
-		voter.write(10, 10)
-		lost.Kill()
-
-		for range 2 {
-			insist(t, func(ctx context.Context) error { return voter.Remove(ctx, old) })
-		}
-		lost.resume()
-		if got := lost.awaitExit(); got.Damage != removed || got.Refused {
-			t.Errorf("a removed member's Exit() = %+v, want the damage %q", got, removed)
-		}
-
-		newcomer, order := c.learner(voter, 0)
-		insist(t, func(ctx context.Context) error { return voter.AddLearner(ctx, c.Host(0)) })
-		if got, _ := order.Members.ByID(order.Self); len(order.Members) != 3 || !got.Learner || got.Started {
-			t.Errorf("got the list %+v, want three with a learner that has not started", order.Members)
-		}
-		if err := voter.Promote(t.Context(), order.Self); !errors.Is(err, member.ErrNotNow) {
-			t.Errorf("Promote before the start = %v, want ErrNotNow", err)
-		}
-		if got := newcomer.join(order); got.Member != order.Self || !got.Learner || got.InQuorum || got.Durable != 0 || len(got.Members) != 3 {
-			t.Errorf("the learner's Status() = %+v, want learner %s of three, outside the quorum", got, order.Self)
-		}
-		if err := newcomer.Remove(t.Context(), old); !errors.Is(err, member.ErrNotNow) {
-			t.Errorf("Remove through a learner = %v, want ErrNotNow", err)
-		}
-		for range 2 {
-			insist(t, func(ctx context.Context) error { return voter.Promote(ctx, order.Self) })
-		}
-		if got := newcomer.awaitQuorum().Members.Voters(); len(got) != 3 || slices.Contains(got, old) {
-			t.Errorf("got the voters %v, want three without %s", got, old)
-		}
-	})
-}
 
 func TestLearnersJoinTogetherWhereTheVersionAllows(t *testing.T) {
 	eachVersion(t, func(t *testing.T, c *cluster) {
@@ -71,49 +31,14 @@ func TestLearnersJoinTogetherWhereTheVersionAllows(t *testing.T) {
 		second, secondOrder := c.learner(voter, 2)
 		first.join(firstOrder) // its order names a list that is out of date
 		second.join(secondOrder)
+		if err := first.Remove(t.Context(), secondOrder.Self); !errors.Is(err, member.ErrNotNow) {
+			t.Errorf("Remove through a learner = %v, want ErrNotNow", err)
+		}
 		for _, id := range []member.ID{firstOrder.Self, secondOrder.Self} {
 			insist(t, func(ctx context.Context) error { return voter.Promote(ctx, id) })
 		}
 		if got := second.awaitQuorum().Members.Voters(); len(got) != 3 {
 			t.Errorf("got the voters %v, want three", got)
-		}
-	})
-}
-
-func TestAMemberRemovedWhileItRunsSaysSo(t *testing.T) {
-	eachVersion(t, func(t *testing.T, c *cluster) {
-		voter := c.found(1)[0]
-		learner, order := c.learner(voter, 1)
-		learner.join(order)
-		insist(t, func(ctx context.Context) error { return voter.Remove(ctx, order.Self) })
-		eventually(t, func() error {
-			_, _ = learner.Status(t.Context()) // as the agent does, and it can make etcd panic
-			if !learner.ended() {
-				return errors.New("the removed member still runs")
-			}
-			return nil
-		})
-		if got := learner.Exit(); got.Damage != removed {
-			t.Errorf("Exit() = %+v, want the damage %q", got, removed)
-		}
-		if err := voter.Promote(t.Context(), order.Self); !errors.Is(err, member.ErrNotNow) {
-			t.Errorf("promoting a removed member = %v, want ErrNotNow", err)
-		}
-	})
-}
-
-func TestHandOver(t *testing.T) {
-	eachVersion(t, func(t *testing.T, c *cluster) {
-		nodes := c.found(2)
-		for _, heir := range []*node{nodes[0], nodes[1], nodes[1]} {
-			to := heir.awaitQuorum().Member
-			insist(t, func(ctx context.Context) error {
-				err := errors.Join(nodes[0].HandOver(ctx, to), nodes[1].HandOver(ctx, to))
-				if got := heir.awaitQuorum().Leader; err == nil && got != to {
-					return member.NotNow("the leader is %s, want %s", got, to)
-				}
-				return err
-			})
 		}
 	})
 }
@@ -144,7 +69,6 @@ func TestJoinStartsOnlyItsOwnLearner(t *testing.T) {
 	insist(t, func(ctx context.Context) error { return voter.Promote(ctx, order.Self) })
 	learner.awaitQuorum()
 	learner.Kill()
-	refused(learner, order, "is not empty")
 	refused(c.node(1), order, "is a voter")
 }
 

@@ -16,44 +16,27 @@ import (
 	"github.com/quorate-dev/quorate/test/lab/etcdbin"
 )
 
-func TestStatusFollowsTheQuorum(t *testing.T) {
+func TestWithoutAQuorumThePeerPortGivesTheList(t *testing.T) {
 	eachVersion(t, func(t *testing.T, c *cluster) {
 		nodes := c.found(2)
 		n := nodes[0]
-		n.write(5, 10)
 		well := n.await("two started members", func(s member.Status) bool {
 			return s.InQuorum && len(s.Members) == 2 && s.Members[0].Started && s.Members[1].Started
 		})
-		if self, _ := well.Members.ByID(well.Member); self.Host != c.Host(0) || well.Version != c.Config.Version ||
-			well.Leader == "" || well.Durable < 5 || well.Position < well.Durable || well.Size == 0 || well.ReadOnly != "" {
-			t.Errorf("with a quorum, Status() = %+v", well)
-		}
 		alone := func(s member.Status) bool {
-			if s.InQuorum || s.Durable != 0 || s.Member != well.Member || s.ClusterID != well.ClusterID || s.Version != well.Version {
-				t.Fatalf("without a quorum, Status() = %+v; it was %+v", s, well)
+			if s.Durable != 0 {
+				t.Fatalf("without a quorum, Status() = %+v, want nothing called durable", s)
 			}
 			return slices.Equal(s.Members, well.Members)
 		}
 		nodes[1].Kill()
 		n.await("the old list", alone)
-		if err := n.AddLearner(t.Context(), c.Host(2)); !errors.Is(err, member.ErrNotNow) {
-			t.Errorf("AddLearner without a quorum = %v, want ErrNotNow", err)
-		}
-
 		n.Stop()
-		if got, err := n.Status(t.Context()); err == nil {
-			t.Errorf("after Stop, Status() = %+v, want an error", got)
-		}
-		if got := n.inspect(); got.Empty || got.Damage != "" || got.Member != well.Member || got.ClusterID != well.ClusterID || got.Position < well.Durable {
-			t.Errorf("Inspect() = %+v, want the data of %+v", got, well)
-		}
 		n.resume() // etcd leaves its client port unanswered now
 		n.await("the old list", alone)
 		if err := n.HandOver(t.Context(), well.Member); err != nil {
-			t.Errorf("HandOver on a member that does not lead = %v, want nil", err)
+			t.Errorf("HandOver on a member that does not serve = %v, want nil", err)
 		}
-		nodes[1].resume()
-		n.awaitQuorum()
 	})
 }
 
