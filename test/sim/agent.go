@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -90,13 +89,15 @@ func (w *World) startAgent(pod *corev1.Pod) {
 func (a *agent) supervise() {
 	if a.running != nil {
 		switch evidence := disk.Behind(a.running.end(), a.memory.Marks[a.running.member]); {
-		case a.running != a.volume.data || a.volume.unreadable:
+		case a.vanished() || a.volume.unreadable:
 			a.stopStore()
 		case evidence != "":
 			a.stopStore()
 			a.last.Damage = evidence
-		case a.dropped():
-			a.exit(store.Exit{Problem: member.Problem{Detail: "it was removed"}, Damage: "the cluster has dropped its member"}, nil)
+		default:
+			if exit, ends := a.givesUp(); ends {
+				a.exit(exit, nil)
+			}
 		}
 	}
 	if a.running != nil || a.report.Stopping || a.w.sometimes(3) {
@@ -137,20 +138,15 @@ func (a *agent) start(how store.Start) {
 		a.known = new(a.known.Claim(how.Self))
 		a.volume.identity = a.known
 	}
-	if bytes.Contains(a.config.Settings, []byte(badFlag)) {
-		a.exit(store.Exit{Problem: member.Problem{Cause: member.BadSettings, Detail: "unknown flag " + badFlag}, Refused: true}, a.last.Order)
+	switch refusal, err := a.launch(how); {
+	case err != nil:
+		a.w.violate(3, "%s: %v", a.config.Seat, err)
+		return
+	case refusal != nil:
+		a.exit(*refusal, a.last.Order)
 		return
 	}
-	switch how.Mode {
-	case store.Found:
-		a.volume.data = a.w.found(a, how.Members)
-	case store.Join:
-		if a.volume.data = a.w.join(a, how.Self); a.volume.data == nil {
-			a.exit(store.Exit{Problem: member.Problem{Detail: "no peer knows it as a learner"}, Refused: true}, a.last.Order)
-			return
-		}
-	}
-	a.running, a.last, a.report.Problem = a.volume.data, disk.Outcome{}, nil
+	a.last, a.report.Problem = disk.Outcome{}, nil
 	a.known = new(a.known.Learn(a.running.member, a.running.cluster))
 	a.volume.identity, a.report.Disk.Member = a.known, a.running.member
 	a.w.checkStart(a)
@@ -167,8 +163,8 @@ func (a *agent) exit(exit store.Exit, order *member.Command) {
 func (a *agent) beginStopping() {
 	a.report.Stopping = true
 	for _, heir := range a.w.votersAround(a) {
-		if a.w.store.leader == a && !heir.report.Stopping {
-			a.w.handOver(heir)
+		if !heir.report.Stopping {
+			_ = a.change(member.Command{Verb: member.HandOver, Member: member.Member{ID: heir.running.member}}) // it stops all the same
 		}
 	}
 }
@@ -182,7 +178,7 @@ func (a *agent) poll() {
 		a.report.Store, a.report.Problem = nil, &member.Problem{Cause: member.Unresponsive, Detail: "its store does not answer"}
 		return
 	}
-	a.report.Store, a.report.Problem = a.w.status(a), nil
+	a.report.Store, a.report.Problem = a.status(), nil
 	a.memory.Observe(*a.report.Store)
 	a.gossip(nil)
 	if a.running == a.volume.data {
@@ -225,7 +221,7 @@ func (a *agent) obey(command member.Command) error {
 		a.known, a.last = new(disk.Blank(a.config, member.DiskID(fmt.Sprint("disk-", a.w.next())))), disk.Outcome{}
 		a.volume.identity, a.volume.data = a.known, nil
 	default:
-		return a.w.reconfigure(command)
+		return a.change(command)
 	}
 	a.examine()
 	return nil

@@ -13,6 +13,7 @@ import (
 // consensus is a replicated log with Raft's rule for elections. Like a real
 // store it trusts its members' disks, so it loses writes if a bad one votes.
 type consensus struct {
+	traits
 	leader *agent
 	term   int
 	added  int
@@ -66,7 +67,7 @@ func majority(of member.List) int { return len(of.Voters())/2 + 1 }
 // founder that is told twice comes back as the same member.
 func (w *World) found(a *agent, founders member.List) *replica {
 	id := func(host string) member.ID {
-		seat, _, _ := strings.Cut(host, ".")
+		seat, _, _ := strings.Cut(host, "."+namespace)
 		return member.ID(seat + "@" + string(a.config.Incarnation))
 	}
 	var list member.List
@@ -185,38 +186,19 @@ func (w *World) serveClient() {
 	}
 	for _, a := range w.votersAround(w.store.leader) {
 		if pod, ok := w.pod(a.config.Seat); ok && isReady(pod) && w.selects(name+"-client", pod) {
-			w.checkLeader(w.store.leader)
-			w.commit(w.members())
-			w.store.acknowledged, w.store.acknowledgedBy = w.store.leader.running.log, a.config.Incarnation
+			w.write()
 			return
 		}
 	}
 }
 
-func (w *World) status(a *agent) *member.Status {
-	s := &member.Status{Member: a.running.member, ClusterID: a.running.cluster, Version: a.config.Version, MaxLearners: 1, Size: 1 << 20}
-	if !strings.HasPrefix(s.Version, "3.5.") {
-		s.MaxLearners = 8
-	}
-	if w.leads() && slices.Contains(w.around(w.store.leader), a) {
-		s.Leader = w.store.leader.running.member
-		if s.InQuorum = a.running.votes(w.members()); s.InQuorum {
-			a.running.log = w.store.leader.running.log // a read waits for what was committed
-			s.Durable = a.running.end()
-		}
-	}
-	s.Position, s.Members = a.running.end(), a.running.last().members
-	s.Learner = !a.running.votes(s.Members)
-	return s
-}
-
-// dropped reports whether a peer tells the store that its member was removed.
-func (a *agent) dropped() bool {
-	if !a.w.leads() || !a.reaches(a.w.store.leader) || a.running.cluster != a.w.store.leader.running.cluster {
-		return false
-	}
-	_, listed := a.w.members().ByID(a.running.member)
-	return !listed
+// write needs a leader, and returns the entry that it has acknowledged.
+func (w *World) write() entry {
+	leader := w.store.leader
+	w.checkLeader(leader)
+	w.commit(w.members())
+	w.store.acknowledged, w.store.acknowledgedBy = leader.running.log, leader.config.Incarnation
+	return leader.running.last()
 }
 
 // reconfigure is as lax as a store may be about removing, and as strict about adding.
@@ -239,6 +221,10 @@ func (w *World) reconfigure(command member.Command) error {
 		return member.NotNow("the last voter cannot be removed")
 	case command.Verb == member.Remove:
 		w.commit(slices.DeleteFunc(slices.Clone(list), func(other member.Member) bool { return other.ID == m.ID }))
+		if !w.leads() {
+			w.elect() // a leader that has removed itself does not leave the rest to time out
+		}
+	case command.Verb == member.Promote && listed && !m.Learner:
 	case at < 0:
 		return member.NotNow("member %s is not connected", command.Member.ID)
 	case command.Verb == member.HandOver:

@@ -13,7 +13,6 @@ import (
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/internal/agent/disk"
 	"github.com/quorate-dev/quorate/internal/member"
-	"github.com/quorate-dev/quorate/internal/store"
 )
 
 var errNoTarget = errors.New("there is no such thing to strike")
@@ -91,7 +90,7 @@ var otherFaults = map[string]func(w *World, target string) error{
 	},
 	"slow-store": onAgent(func(a *agent) { a.slow = true }),
 	"kill-store": onAgent(func(a *agent) {
-		a.exit(store.Exit{Problem: member.Problem{Cause: member.Killed, Detail: "killed"}}, nil)
+		a.exit(killed, nil)
 		a.w.runOperator()
 	}),
 	"drain":          (*World).drain,
@@ -101,7 +100,7 @@ var otherFaults = map[string]func(w *World, target string) error{
 	"stop-operator":  func(w *World, _ string) error { w.operator.stopped, w.operator.loop = true, nil; return nil },
 	"start-operator": func(w *World, _ string) error { w.operator.stopped = false; return nil },
 
-	// These three are a person with the store's own tools.
+	// These three are a person with the store's own tools, or for "lead" a lucky election.
 	"add-stranger": func(w *World, host string) error {
 		return w.reconfigure(member.Command{Verb: member.AddLearner, Member: member.Member{Host: host}})
 	},

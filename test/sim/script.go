@@ -25,6 +25,7 @@ const badFlag = "no-such-flag"
 //	until STEP...         let time pass until a step that begins so is taken
 //	until-gone SEAT       let time pass until its agent has ended
 //	calm                  put right the faults that pass
+//	traits TRAIT...       make the store differ from etcd; see setTraits
 //
 // The other commands are the faults, each with the seats or nodes that it strikes.
 func (w *World) Run(script string) error {
@@ -68,6 +69,8 @@ func (w *World) command(verb string, args []string) error {
 	case "calm":
 		w.calm()
 		return nil
+	case "traits":
+		return w.setTraits(args)
 	case "until":
 		return w.until(strings.Join(args, " "))
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -10,18 +11,26 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first storm's seed")
-	storms    = flag.Uint64("storms", 40, "how many storms to run")
+	storms    = flag.Uint64("storms", 20, "how many storms to run on each model")
 )
 
+// models are the store as it is for etcd, and as it is for ZooKeeper.
+var models = []struct{ name, script string }{
+	{"etcd", ""},
+	{"zookeeper", "traits no-hand-over quiet-followers"},
+}
+
 func TestStorms(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*storms; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			w := New(seed)
-			if err := w.Storm(); err != nil {
-				t.Errorf("%v\nagain: go test ./test/sim -run Storms -seed %d -storms 1\n%s", err, seed, strings.Join(w.History(), "\n"))
-			}
-		})
+	for _, model := range models {
+		for seed := *firstSeed; seed < *firstSeed+*storms; seed++ {
+			t.Run(fmt.Sprint(model.name, "/", seed), func(t *testing.T) {
+				t.Parallel()
+				w := New(seed)
+				if err := errors.Join(w.Run(model.script), w.Storm()); err != nil {
+					t.Errorf("%v\nagain: go test ./test/sim -run Storms/%s -seed %d -storms 1\n%s", err, model.name, seed, strings.Join(w.History(), "\n"))
+				}
+			})
+		}
 	}
 }
 
@@ -34,12 +43,13 @@ func TestASeedRepeatsExactly(t *testing.T) {
 
 func TestTheOperatorMayDieAtAnyChange(t *testing.T) {
 	for name, script := range map[string][2]string{
-		"create":  {"", "apply replicas=3"},
-		"grow":    {"cluster replicas=1", "apply replicas=3"},
-		"shrink":  {"cluster replicas=3\nlead main-2", "apply replicas=1"},
-		"repair":  {"cluster replicas=3", "delete-claim main-0\ndelete-pod main-0"},
-		"damage":  {"cluster replicas=3", "damage main-1"},
-		"foreign": {"cluster replicas=3", "foreign main-1"},
+		"create":                     {"", "apply replicas=3"},
+		"grow":                       {"cluster replicas=1", "apply replicas=3"},
+		"shrink":                     {"cluster replicas=3\nlead main-2", "apply replicas=1"},
+		"shrink without a hand-over": {"traits no-hand-over quiet-followers\ncluster replicas=3\nlead main-2", "apply replicas=1"},
+		"repair":                     {"cluster replicas=3", "delete-claim main-0\ndelete-pod main-0"},
+		"damage":                     {"cluster replicas=3", "damage main-1"},
+		"foreign":                    {"cluster replicas=3", "foreign main-1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -1,0 +1,117 @@
+package sim
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/store"
+)
+
+// This file is to the model what a driver is to a real store. An agent uses the
+// model through it, and so does the conformance suite.
+
+var (
+	killed  = store.Exit{Problem: member.Problem{Cause: member.Killed, Detail: "killed"}}
+	dropped = store.Exit{Problem: member.Problem{Detail: "it was removed"}, Damage: "the cluster has dropped its member"}
+)
+
+// traits are the ways in which a store may differ from etcd. ZooKeeper has both.
+type traits struct {
+	noHandOver bool
+	// quietFollowers do not say who leads.
+	quietFollowers bool
+}
+
+func (w *World) setTraits(names []string) error {
+	w.store.traits = traits{}
+	for _, name := range names {
+		switch name {
+		case "no-hand-over":
+			w.store.noHandOver = true
+		case "quiet-followers":
+			w.store.quietFollowers = true
+		default:
+			return fmt.Errorf("no trait %q", name)
+		}
+	}
+	return nil
+}
+
+// launch starts the store. An exit says that it gave up at once.
+func (a *agent) launch(how store.Start) (*store.Exit, error) {
+	switch empty := a.volume.data == nil; {
+	case how.Mode == store.Resume && empty:
+		return nil, errors.New("there is no data to resume from")
+	case how.Mode != store.Resume && !empty:
+		return nil, errors.New("a new member cannot start on a used disk")
+	case bytes.Contains(a.config.Settings, []byte(badFlag)):
+		return &store.Exit{Problem: member.Problem{Cause: member.BadSettings, Detail: "unknown flag " + badFlag}, Refused: true}, nil
+	case how.Mode == store.Found:
+		a.volume.data = a.w.found(a, how.Members)
+	case how.Mode == store.Join:
+		if a.volume.data = a.w.join(a, how.Self); a.volume.data == nil {
+			return &store.Exit{Problem: member.Problem{Detail: "no peer knows it as a learner"}, Refused: true}, nil
+		}
+	}
+	a.running = a.volume.data
+	return nil, nil
+}
+
+// vanished reports whether the files under a running store are no longer its own.
+func (a *agent) vanished() bool { return a.running != a.volume.data }
+
+// givesUp reports whether a running store ends, as it does once a peer tells it
+// that its member was removed.
+func (a *agent) givesUp() (store.Exit, bool) {
+	if !a.w.leads() || !a.reaches(a.w.store.leader) || a.running.cluster != a.w.store.leader.running.cluster {
+		return store.Exit{}, false
+	}
+	_, listed := a.w.members().ByID(a.running.member)
+	return dropped, !listed
+}
+
+func (a *agent) follows() bool {
+	return a.w.leads() && slices.Contains(a.w.around(a.w.store.leader), a)
+}
+
+func (a *agent) inQuorum() bool { return a.follows() && a.running.votes(a.w.members()) }
+
+func (a *agent) status() *member.Status {
+	model := &a.w.store
+	s := &member.Status{
+		Member: a.running.member, ClusterID: a.running.cluster, Version: a.config.Version,
+		NoHandOver: model.noHandOver, MaxLearners: 1, Size: 1 << 20,
+	}
+	if !strings.HasPrefix(s.Version, "3.5.") {
+		s.MaxLearners = 8
+	}
+	if a.follows() {
+		if a == model.leader || !model.quietFollowers {
+			s.Leader = model.leader.running.member
+		}
+		if s.InQuorum = a.running.votes(a.w.members()); s.InQuorum {
+			a.running.log = model.leader.running.log // a read waits for what was committed
+			s.Durable = a.running.end()
+		}
+	}
+	s.Position, s.Members = a.running.end(), a.running.last().members
+	s.Learner = !a.running.votes(s.Members)
+	return s
+}
+
+// change carries out a command about the member list or its leader.
+func (a *agent) change(command member.Command) error {
+	switch {
+	case command.Verb == member.HandOver && a.w.store.noHandOver:
+		return errors.ErrUnsupported
+	case command.Verb == member.HandOver && a != a.w.store.leader:
+		return nil
+	case !a.inQuorum():
+		return member.NotNow("%s is not in a quorum", a.config.Seat)
+	}
+	return a.w.reconfigure(command)
+}
