@@ -121,7 +121,8 @@ func (c Config) Find(id ID) (Server, bool) {
 
 // With returns a copy in which a server is added or replaced.
 func (c Config) With(s Server) Config {
-	c.Servers = append(c.Without(s.ID).Servers, s)
+	c = c.Without(s.ID)
+	c.Servers = append(c.Servers, s)
 	slices.SortFunc(c.Servers, func(a, b Server) int { return cmp.Compare(a.ID, b.ID) })
 	return c
 }
