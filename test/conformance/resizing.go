@@ -87,7 +87,6 @@ func lastVoter(c *cluster) {
 	}
 	c.remove(n)
 	n.awaitDismissal()
-	c.checkData() // until its next write, etcd has not logged that the removal was committed
 	last.kill()
 	last.checkDisk()
 	last.start()

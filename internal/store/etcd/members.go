@@ -56,11 +56,21 @@ func (p *process) Remove(ctx context.Context, id member.ID) error {
 	if err != nil {
 		return err
 	}
-	return p.change(ctx, "remove "+string(id), func(ctx context.Context, cluster pb.ClusterClient, list member.List) error {
+	err = p.change(ctx, "remove "+string(id), func(ctx context.Context, cluster pb.ClusterClient, list member.List) error {
 		if _, ok := list.ByID(id); !ok {
 			return nil
 		}
 		_, err := cluster.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: number})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// etcd writes down that an entry is committed only along with the next one. A
+	// last voter that is killed before then waits for the removed one's vote for
+	// ever. Listing the alarms logs an entry and changes nothing.
+	return p.call(ctx, "record the removal of "+string(id), func(ctx context.Context, conn *grpc.ClientConn) error {
+		_, err := pb.NewMaintenanceClient(conn).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
 		return err
 	})
 }
