@@ -61,8 +61,11 @@ eventRecordQPS: 0
 # A heartbeat is sent four times a lease.
 nodeLeaseDurationSeconds: 12
 nodeStatusUpdateFrequency: 4s
-# Tolerates the sysctls and limits that the kubelet may not set.
-featureGates: {KubeletInUserNamespace: true}
+featureGates:
+  # Tolerates the sysctls and limits that the kubelet may not set.
+  KubeletInUserNamespace: true
+  # Without a cgroup for each pod, this crashes the kubelet when a pod is deleted by force as it starts.
+  InPlacePodVerticalScaling: false
 `
 
 // configure writes the settings of a node's daemons.
