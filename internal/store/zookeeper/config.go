@@ -19,9 +19,22 @@ const (
 	bufferKey = "jute.maxbuffer"
 )
 
+// fileOnlyKeys are those of the defaults that no option can stand in for.
+var fileOnlyKeys = []string{
+	"tickTime", "syncLimit", "initLimit", "connectToLearnerMasterLimit", "minSessionTimeout", "maxSessionTimeout",
+	"maxClientCnxns", "autopurge.purgeInterval", "autopurge.snapRetainCount",
+}
+
 // configLines are zoo.cfg, apart from its paths on the volume.
 func (d *driver) configLines() []string {
 	config := d.defaults()
+	for _, option := range d.settings.JVMOptions {
+		// ZooKeeper turns a key that it does not know into a property, over any option.
+		name, _, _ := strings.Cut(option, "=")
+		if key, ok := strings.CutPrefix(name, "-Dzookeeper."); ok && !slices.Contains(fileOnlyKeys, key) {
+			delete(config, key)
+		}
+	}
 	maps.Copy(config, d.settings.Config)
 	maps.Copy(config, d.owned())
 	maps.Copy(config, d.security())

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quorate-dev/quorate/internal/store/zookeeper/settings"
 )
@@ -71,6 +72,14 @@ func (d *driver) arguments(j java, config, login string) []string {
 	return slices.Concat(defaults, d.settings.JVMOptions, []string{
 		"-Dzookeeper.DigestAuthenticationProvider.superDigest=" + digest(login),
 		"-cp", j.jars, mainClass, config,
+	})
+}
+
+// environment leaves out the variables from which Java would take options that nobody has checked.
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return name == "JAVA_TOOL_OPTIONS" || name == "JDK_JAVA_OPTIONS" || name == "_JAVA_OPTIONS"
 	})
 }
 

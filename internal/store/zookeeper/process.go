@@ -3,7 +3,6 @@ package zookeeper
 import (
 	"context"
 	"crypto/rand"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,7 +53,7 @@ func (d *driver) run(j java, config string, self ensemble.ID, end txnlog.Zxid) (
 	}
 	var err error
 	p.child, err = child.Start(child.Spec{
-		Program: j.program, Args: d.arguments(j, config, p.login), Env: os.Environ(), Log: d.Log, Watch: p.words.hear,
+		Program: j.program, Args: d.arguments(j, config, p.login), Env: environment(), Log: d.Log, Watch: p.words.hear,
 	})
 	if err != nil {
 		return nil, err

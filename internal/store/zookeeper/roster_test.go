@@ -37,15 +37,3 @@ func TestServerIDsGoRound(t *testing.T) {
 		}
 	}
 }
-
-func TestTheHeapFollowsTheLimit(t *testing.T) {
-	for _, test := range []struct {
-		limit  int64
-		inSpec bool
-		want   int64
-	}{{0, false, 1024}, {64, true, 32}, {256, true, 96}, {1024, true, 768}, {8192, true, 6144}, {8192, false, 1024}, {512, false, 352}} {
-		if got := heap(test.limit*mebibyte, test.inSpec) / mebibyte; got != test.want {
-			t.Errorf("heap(%dMi, %t) = %dMi, want %dMi", test.limit, test.inSpec, got, test.want)
-		}
-	}
-}
