@@ -89,6 +89,11 @@ func startCluster(t *testing.T, kind rig.Kind, edits ...rig.Edit) *cluster {
 	return c
 }
 
+// Create is the rig's, made frugal. The tests that apply a manifest run on the defaults.
+func (c *cluster) Create(ctx context.Context, edits ...rig.Edit) error {
+	return c.Cluster.Create(ctx, append([]rig.Edit{c.Kind.Frugal}, edits...)...)
+}
+
 func (c *cluster) start(edits ...rig.Edit) {
 	c.t.Helper()
 	c.must(c.Create(c.ctx, edits...))

@@ -139,7 +139,7 @@ func TestStatusQuotesWhyASeatCannotStart(t *testing.T) {
 		c.awaitStatus(rig.Is(stalled, "main-0", c.Kind.Complaint))
 
 		c.step("all mended")
-		c.update(c.Kind.Plain)
+		c.update(c.Kind.Mended)
 		c.must(c.AwaitReady(c.ctx))
 		c.startWriter()
 		c.verify()
@@ -147,7 +147,7 @@ func TestStatusQuotesWhyASeatCannotStart(t *testing.T) {
 		c.step("that setting again, on the only member of a cluster with data")
 		c.update(c.Kind.Fatal)
 		c.awaitStatus(rig.IsNot(ready), mentions(c.Kind.Complaint))
-		c.update(c.Kind.Plain)
+		c.update(c.Kind.Mended)
 		c.verifySame()
 	})
 }

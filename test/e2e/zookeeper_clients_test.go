@@ -78,6 +78,18 @@ func TestZooKeeperClientsInEachMode(t *testing.T) {
 	}
 }
 
+func TestZooKeeperExamplesWorkTogether(t *testing.T) {
+	t.Parallel()
+	c := watchCluster(t, rig.ZooKeeper, newNamespace(t), "zk")
+	c.kubectl("apply", "--filename", "../../examples/zookeeper-minimal.yaml")
+	c.must(c.AwaitReady(c.ctx))
+	c.kubectl("apply", "--filename", "../../examples/zookeeper-java-client.yaml")
+	c.kubectl("wait", "--for=condition=Complete", "job/zk-java-client", "--timeout=3m")
+	if got := c.kubectl("logs", "job/zk-java-client"); !strings.Contains(got, "[zookeeper]") {
+		t.Errorf("the Java client does not list the root:\n%s", got)
+	}
+}
+
 // wantNoPrivileges checks that the published client is an ordinary one.
 func (c *cluster) wantNoPrivileges() {
 	c.t.Helper()

@@ -29,9 +29,10 @@ var Etcd = Kind{
 
 	Folder: "data/member", Logs: "wal/*.wal", Databases: "snap/db",
 
+	Frugal:    func(Spec) {},
 	Harmless:  func(s Spec) { s.Etcd.Flags = map[string]v1alpha1.FlagValue{"snapshot-count": "5000"} },
 	Fatal:     func(s Spec) { s.Etcd.Flags = map[string]v1alpha1.FlagValue{"no-such-flag": "1"} },
-	Plain:     func(s Spec) { s.Etcd.Flags = nil },
+	Mended:    func(s Spec) { s.Etcd.Flags = nil },
 	Complaint: "flag provided but not defined: -no-such-flag",
 	// Without authentication, every client is one.
 	Superuser: func(Spec) {},

@@ -30,11 +30,13 @@ type Kind struct {
 	// Databases are patterns within it.
 	Folder, Logs, Databases string
 
+	// Frugal trades top speed for a cheap start, so that many members fit on a small machine.
+	Frugal Edit
 	// Harmless restarts the members and changes nothing that a test could notice.
 	Harmless Edit
-	// Fatal keeps the store from starting, and it then says Complaint. Plain undoes both.
-	Fatal, Plain Edit
-	Complaint    string
+	// Fatal keeps the store from starting, and it then says Complaint. Mended undoes it.
+	Fatal, Mended Edit
+	Complaint     string
 	// Superuser lets the published client change the member list.
 	Superuser Edit
 

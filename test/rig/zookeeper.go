@@ -39,9 +39,12 @@ var ZooKeeper = Kind{
 
 	Folder: "data/version-2", Logs: "log.*", Databases: "snapshot.*",
 
+	Frugal: func(s Spec) {
+		s.ZooKeeper.JVMOptions = []v1alpha1.JVMOption{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}
+	},
 	Harmless:  func(s Spec) { s.ZooKeeper.Config = map[string]v1alpha1.ConfigValue{"snapCount": "50000"} },
-	Fatal:     func(s Spec) { s.ZooKeeper.JVMOptions = []v1alpha1.JVMOption{"-XX:+NoSuchOption"} },
-	Plain:     func(s Spec) { *s.ZooKeeper = v1alpha1.ZooKeeper{} },
+	Fatal:     func(s Spec) { s.ZooKeeper.JVMOptions = append(s.ZooKeeper.JVMOptions, "-XX:+NoSuchOption") },
+	Mended:    func(s Spec) { s.ZooKeeper.JVMOptions = s.ZooKeeper.JVMOptions[:len(s.ZooKeeper.JVMOptions)-1] },
 	Complaint: "Unrecognized VM option 'NoSuchOption'",
 	Superuser: func(s Spec) {
 		s.ZooKeeper.Config = map[string]v1alpha1.ConfigValue{"X509AuthenticationProvider.superUser": "CN=quorate-client"}
