@@ -60,7 +60,9 @@ func (w *lastWords) hear(line []byte) {
 		return
 	}
 	has := func(phrase string) bool { return bytes.Contains(line, []byte(phrase)) }
-	w.listening = has("ERROR") && (has("exiting abnormally") || has("Severe unrecoverable error"))
+	// The thread that forwards requests dies with its leader's socket, and the next role has a new one.
+	forwarder := has("FollowerRequestProcessor") || has("ObserverRequestProcessor")
+	w.listening = has("ERROR") && (has("exiting abnormally") || has("Severe unrecoverable error") && !forwarder)
 	switch {
 	case has("Peer state changed: "):
 		w.began, w.elected = true, true
