@@ -136,8 +136,14 @@ func (w *World) canHeal() bool {
 
 // checkHealed is for the end of a run, when every passing fault has passed.
 func (w *World) checkHealed() {
+	holds := func(kind string) bool {
+		cluster, _ := w.cluster()
+		return meta.IsStatusConditionTrue(cluster.Status.Conditions, kind)
+	}
+	if !holds(v1alpha1.ConditionReady) && !holds(v1alpha1.ConditionStalled) && !w.canHeal() {
+		w.wait(patience)
+	}
 	cluster, _ := w.cluster()
-	holds := func(kind string) bool { return meta.IsStatusConditionTrue(cluster.Status.Conditions, kind) }
 	switch {
 	case !holds(v1alpha1.ConditionReady) && w.canHeal():
 		w.violate(6, "the cluster could heal, but is %s", w.Status())

@@ -62,3 +62,16 @@ func TestCarelessnessIsCaught(t *testing.T) {
 		})
 	}
 }
+
+// The operator cannot know that these disks are old, so it has reason to wait.
+func TestALossThatNobodyCanSeeIsStalledOnlyInTime(t *testing.T) {
+	w := New(1)
+	if err := w.Run("cluster replicas=3\ncut-off main-1 main-2\ncopy main-1 main-2\nput-back main-1 main-2\nsettle"); err != nil {
+		t.Fatal(err)
+	}
+	before := w.Status()
+	w.checkHealed()
+	if after := w.Status(); w.violated != nil || strings.Contains(before, "Stalled") || !strings.Contains(after, "Stalled") {
+		t.Errorf("got %v, and %q and then %q; want no broken promise, and only the second Stalled", w.violated, before, after)
+	}
+}

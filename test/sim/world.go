@@ -25,6 +25,8 @@ const (
 	// quiet outlasts the planner's short waits, such as that for a deleted claim's pod.
 	quiet       = 40 * time.Second
 	settleLimit = 20 * time.Minute
+	// patience outlasts the planner's with a member that is unready for no known cause.
+	patience = 11 * time.Minute
 )
 
 var epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
