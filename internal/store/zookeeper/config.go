@@ -70,6 +70,11 @@ func (d *driver) defaults() map[string]string {
 		"autopurge.purgeInterval":   "1",
 		"autopurge.snapRetainCount": "3",
 	}
+	if d.Version == "3.9.3" {
+		// It forgets what it was sent to catch up, and as leader would leave that out
+		// of what it sends to others.
+		config["forceSnapshotSync"] = "true"
+	}
 	if _, ticks := d.settings.Config["tickTime"]; !ticks {
 		// These are ZooKeeper's with its usual tick, on which clients count.
 		config["minSessionTimeout"], config["maxSessionTimeout"] = "4000", "40000"

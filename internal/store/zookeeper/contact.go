@@ -81,8 +81,9 @@ func (p *process) keepContact(ctx context.Context) {
 	for ctx.Err() == nil {
 		role, err := p.driver.askRole(ctx)
 		p.contact.update(func(s *sight) { s.session, s.err = nil, err })
-		if p.words.crippled() {
-			// It would carry on from memory, which may be ahead of its disk.
+		p.planned.Store(p.driver.outdated(err))
+		// A crippled one would carry on from memory, which may be ahead of its disk.
+		if p.planned.Load() || (err == nil || p.answered.Load()) && p.words.crippled() {
 			p.child.Kill()
 			return
 		}
@@ -122,6 +123,9 @@ func (p *process) openSession(ctx context.Context) (*session, error) {
 	if err == nil {
 		role, err = p.driver.askRole(ctx)
 	}
+	if err == nil && role.leads() {
+		err = s.guardRoster(ctx)
+	}
 	if err == nil {
 		err = s.commit(ctx)
 	}
@@ -139,6 +143,8 @@ func (p *process) keepSession(s *session) {
 	for {
 		if size, err := p.driver.askSize(s.ended); err == nil {
 			p.contact.update(func(seen *sight) { seen.size = size })
+		} else if p.driver.outdated(err) {
+			s.hangUp()
 		}
 		select {
 		case <-s.ended.Done():

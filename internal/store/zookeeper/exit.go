@@ -101,7 +101,16 @@ func volumeCause(exception string) member.Cause {
 func (w *lastWords) crippled() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.elected && (w.volume != "" || w.fatal != "")
+	return w.volume != "" || w.fatal != ""
+}
+
+// logged forgets a failure of the volume that the server has outlived.
+func (w *lastWords) logged() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.fatal == "" {
+		w.volume = ""
+	}
 }
 
 func (w *lastWords) explain(end child.Exit) store.Exit {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/store"
 	"github.com/quorate-dev/quorate/internal/store/zookeeper/datadir"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/txnlog"
 )
 
 var kills = flag.Int("kills", 6, "how often to kill ZooKeeper in each test of kills")
@@ -138,6 +140,23 @@ func TestInspectFindsWhatZooKeeperPassesOver(t *testing.T) {
 			n.resume()
 			n.awaitQuorum()
 			n.wantNodes(60)
+		})
+
+		t.Run("a hole is found while the server runs", func(t *testing.T) {
+			n := c.copyOf(t, original)
+			lines, err := os.ReadFile(log(n, first))
+			must(t, err)
+			records := txnlog.NewReader(bytes.NewReader(lines), 0)
+			var ends []int64
+			for _, err := records.Next(); err == nil; _, err = records.Next() {
+				ends = append(ends, records.Offset())
+			}
+			must(t, os.WriteFile(log(n, first), slices.Concat(lines[:ends[2]], lines[ends[4]:]), 0o600))
+			tail := n.driver.dir.Tail(0)
+			defer tail.Close()
+			if got, err := tail.Advance(txnlog.Zxid(mark)); !strings.Contains(datadir.Damage(err), "has a hole") {
+				t.Errorf("Advance() = %v, %v; want a hole", got, err)
+			}
 		})
 
 		t.Run("data without a label is nobody's", func(t *testing.T) {

@@ -38,7 +38,9 @@ type process struct {
 
 	// answered is set once it has given a status, and inQuorum is the last one's.
 	answered, inQuorum atomic.Bool
-	doubted, removed   atomic.Bool
+	doubted, planned   atomic.Bool
+	// damage is set if the driver has ended it for something against its data.
+	damage atomic.Pointer[string]
 	// began is where the log ended at the start. The server has applied the log as
 	// far as committed, and its own copy is safe as far as durable.
 	began              txnlog.Zxid
@@ -74,16 +76,26 @@ func (p *process) accompany(tail *datadir.Tail) {
 	stop()
 	tasks.Wait()
 	tail.Close()
-	if p.removed.Load() {
-		_ = p.driver.dir.MarkRemoved() // without it, the next run finds out again
+	if damage := p.damage.Load(); damage != nil {
+		_ = p.driver.dir.Condemn(*damage) // without it, the next run has to find out again
 	}
 }
 
+func (p *process) condemn(damage string) {
+	p.damage.CompareAndSwap(nil, &damage)
+	p.child.Kill()
+}
+
 func (p *process) follow(tail *datadir.Tail) {
-	if committed := p.committed.Load(); committed > p.durable.Load() {
-		if durable, err := tail.Advance(txnlog.Zxid(committed)); err == nil {
-			p.durable.Store(uint64(durable))
-		}
+	committed := p.committed.Load()
+	if committed <= p.durable.Load() {
+		return
+	}
+	durable, err := tail.Advance(txnlog.Zxid(committed))
+	if damage := datadir.Damage(err); damage != "" {
+		p.condemn(damage)
+	} else if err == nil && p.durable.Swap(uint64(durable)) < uint64(durable) {
+		p.words.logged()
 	}
 }
 
@@ -110,8 +122,11 @@ func (p *process) Kill() {
 }
 
 func (p *process) Exit() store.Exit {
-	if p.removed.Load() {
-		return store.Exit{Problem: member.Problem{Cause: member.Crashed, Detail: datadir.Removed}, Damage: datadir.Removed}
+	if damage := p.damage.Load(); damage != nil {
+		return store.Exit{Problem: member.Problem{Cause: member.Crashed, Detail: *damage}, Damage: *damage}
+	}
+	if p.planned.Load() {
+		return store.Exit{Planned: true}
 	}
 	exit := p.words.explain(p.child.Exit())
 	exit.Refused = exit.Refused && !p.answered.Load()

@@ -89,6 +89,18 @@ func (s *session) membership(ctx context.Context) (membership, error) {
 	})
 }
 
+// guardRoster closes the roster's parent, whose ACL says who may create or delete it.
+func (s *session) guardRoster(ctx context.Context) error {
+	return s.do(ctx, func(c *zk.Conn) error {
+		want := zk.WorldACL(zk.PermRead)
+		acl, _, err := c.GetACL(ownTree)
+		if err == nil && !slices.Equal(acl, want) {
+			_, err = c.SetACL(ownTree, want, -1)
+		}
+		return err
+	})
+}
+
 // editRoster fails if the roster has changed since m was read.
 func (s *session) editRoster(ctx context.Context, m membership, next roster) error {
 	if m.roster.Format > rosterFormat {

@@ -3,10 +3,13 @@ package zookeeper
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -82,6 +85,17 @@ func keystore(certFile, keyFile string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", certFile, err)
 	}
 	return slices.Concat(key, cert), nil
+}
+
+// outdated reports whether a dial failed on an expired certificate that has been
+// renewed. 3.8.0 reads the one for clients only as it starts.
+func (d *driver) outdated(dialErr error) bool {
+	invalid, ok := errors.AsType[x509.CertificateInvalidError](dialErr)
+	if !ok || invalid.Reason != x509.Expired {
+		return false
+	}
+	renewed, err := tls.LoadX509KeyPair(filepath.Join(d.TLSDir, member.ServerCertFile), filepath.Join(d.TLSDir, member.ServerKeyFile))
+	return err == nil && !invalid.Cert.IsCA && time.Now().After(invalid.Cert.NotAfter) && time.Now().Before(renewed.Leaf.NotAfter)
 }
 
 func update(path string, content []byte) error {

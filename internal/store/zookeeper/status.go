@@ -8,6 +8,7 @@ import (
 
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/store"
+	"github.com/quorate-dev/quorate/internal/store/zookeeper/datadir"
 )
 
 const (
@@ -76,6 +77,9 @@ func (p *process) statusAlone() (member.Status, error) {
 	if err != nil || status.Learner {
 		status.Members = nil
 	}
+	if status.Learner {
+		status.Position = 0 // or it would pass for caught up, and get a vote that it cannot cast
+	}
 	return status, nil
 }
 
@@ -131,7 +135,6 @@ func (p *process) leave(ctx context.Context, s *session) error {
 	if err := s.commit(ctx); err != nil {
 		return err
 	}
-	p.removed.Store(true)
-	p.child.Kill()
+	p.condemn(datadir.Removed)
 	return errEnded
 }

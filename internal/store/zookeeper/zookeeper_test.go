@@ -11,10 +11,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-zookeeper/zk"
 
 	"github.com/quorate-dev/quorate/internal/member"
+	"github.com/quorate-dev/quorate/internal/pki"
 	"github.com/quorate-dev/quorate/internal/store"
 	"github.com/quorate-dev/quorate/internal/store/zookeeper/datadir"
 	"github.com/quorate-dev/quorate/internal/store/zookeeper/settings"
@@ -91,6 +93,41 @@ func TestALearnerThatRestartsIsPromotedAndRemoved(t *testing.T) {
 	})
 }
 
+// A 3.9.3 that was sent what it had missed forgets to keep that for its own followers.
+func TestALeaderThatCaughtUpPassesOnAllThatItMissed(t *testing.T) {
+	c := newCluster(t, "3.9.3")
+	first := c.found(1)[0]
+	heir, heirOrder := c.learner(first, 1)
+	late, lateOrder := c.learner(first, 2)
+	synced := func(s member.Status) bool { return s.Position > 0 }
+	heir.start(heirOrder)
+	late.start(lateOrder)
+	heir.await("to catch up", synced)
+	late.await("to catch up", synced)
+	first.write("a", 5)
+	heir.wantNodes(5)
+	late.Kill()
+	heir.Kill()
+	first.write("b", 5)
+
+	heir.resume()
+	insist(t, func(ctx context.Context) error { return heir.Promote(ctx, heirOrder.Self) })
+	insist(t, func(ctx context.Context) error { return heir.Remove(ctx, "1") })
+	heir.await("to lead", func(s member.Status) bool { return s.Leader != "" })
+	late.resume() // the first still runs, since nothing polls it, and tells it who leads
+	late.wantNodes(10)
+}
+
+func TestALearnerWithoutALeaderHasNoPosition(t *testing.T) {
+	c := newCluster(t, zkbin.Default)
+	voter := c.found(1)[0]
+	learner, order := c.learner(voter, 1)
+	learner.start(order)
+	learner.await("to catch up", func(s member.Status) bool { return s.Position > 0 })
+	voter.Kill()
+	learner.await("nothing that would get it promoted", func(s member.Status) bool { return s.Position == 0 })
+}
+
 func TestOnlyTheAgentChangesTheList(t *testing.T) {
 	eachVersion(t, func(t *testing.T, c *cluster) {
 		n := c.found(1)[0]
@@ -103,6 +140,12 @@ func TestOnlyTheAgentChangesTheList(t *testing.T) {
 		}
 		if _, err := user.Set(rosterNode, nil, -1); !errors.Is(err, zk.ErrNoAuth) {
 			t.Errorf("a client's change to the roster = %v, want %v", err, zk.ErrNoAuth)
+		}
+		if err := user.Delete(rosterNode, -1); !errors.Is(err, zk.ErrNoAuth) {
+			t.Errorf("a client's deletion of the roster = %v, want %v", err, zk.ErrNoAuth)
+		}
+		if _, err := user.Create(ownTree+"/quota/mine", nil, 0, zk.WorldACL(zk.PermAll)); err != nil {
+			t.Errorf("a client's quota = %v, want it to be set", err)
 		}
 		_, password, _ := strings.Cut(n.Process.(*process).login, ":")
 		for _, path := range append(n.files("conf/*"), n.driver.Log.(*os.File).Name()) {
@@ -209,6 +252,28 @@ func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestAnExpiredCertificateThatCannotBeReloadedEndsTheRun(t *testing.T) {
+	c := newCluster(t, "3.8.0")
+	n := c.node(0)
+	expired, err := c.ClientCA.Issue(pki.Leaf{CommonName: "old", Names: []string{"localhost"}, Server: true}, time.Now().Add(-10*time.Minute), time.Minute)
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(n.driver.TLSDir, member.ServerCertFile), expired.Cert, 0o600))
+	must(t, os.WriteFile(filepath.Join(n.driver.TLSDir, member.ServerKeyFile), expired.Key, 0o600))
+	n.start(store.Start{Mode: store.Found, Members: c.Members(1)})
+	eventually(t, func() error {
+		if _, err := n.Status(t.Context()); err == nil || !strings.Contains(err.Error(), "expired") {
+			return fmt.Errorf("Status() = %w, want it to name the certificate", err)
+		}
+		return nil
+	})
+	c.Certify(n.driver.Options)
+	if got := n.awaitExit(); !got.Planned {
+		t.Fatalf("Exit() = %+v, want it planned", got)
+	}
+	n.resume()
+	n.awaitQuorum()
 }
 
 func TestTheUsersSettingsTakeEffect(t *testing.T) {

@@ -51,8 +51,8 @@ type Label struct {
 	// Ensemble stands in for the cluster ID that ZooKeeper lacks.
 	Ensemble string      `json:"ensemble"`
 	Server   ensemble.ID `json:"server"`
-	// Removed means that a quorum has said that the server is no member.
-	Removed bool `json:"removed,omitempty"`
+	// Damage is what was found against the data while the server ran, and might not be found again.
+	Damage string `json:"damage,omitempty"`
 	// EpochEnds are the last transactions of recent epochs. The next epoch counts
 	// from 1 again, so nothing else would show that one has lost its end.
 	EpochEnds []txnlog.Zxid `json:"epochEnds,omitempty"`
@@ -64,6 +64,12 @@ type damageError string
 func (e damageError) Error() string { return string(e) }
 
 func damagef(format string, args ...any) error { return damageError(fmt.Sprintf(format, args...)) }
+
+// Damage returns the proof against the data that an error holds, or "".
+func Damage(err error) string {
+	damage, _ := errors.AsType[damageError](err)
+	return string(damage)
+}
 
 // Label reads the label. Without one, the error wraps fs.ErrNotExist.
 func (d Dir) Label() (Label, error) {
@@ -101,8 +107,8 @@ func (d Dir) editLabel(edit func(*Label)) error {
 	return d.writeLabel(label)
 }
 
-// MarkRemoved makes every later inspection find that the member has been removed.
-func (d Dir) MarkRemoved() error { return d.editLabel(func(l *Label) { l.Removed = true }) }
+// Condemn makes every later inspection find some damage.
+func (d Dir) Condemn(damage string) error { return d.editLabel(func(l *Label) { l.Damage = damage }) }
 
 // List returns the newest list of servers. ZooKeeper writes it before it points
 // zoo.cfg at it, so it is found by its name.

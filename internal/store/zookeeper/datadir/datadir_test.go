@@ -11,7 +11,7 @@ import (
 
 func TestTheFirstFormatOfTheLabelIsRead(t *testing.T) {
 	dir := Dir(t.TempDir())
-	const text = `{"format":1,"ensemble":"k3x9f2","server":7,"removed":true,"epochEnds":[4294967301],"later":"ignored"}`
+	const text = `{"format":1,"ensemble":"k3x9f2","server":7,"damage":"a hole","epochEnds":[4294967301],"later":"ignored"}`
 	if err := os.MkdirAll(dir.store(), 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -19,7 +19,7 @@ func TestTheFirstFormatOfTheLabelIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := dir.Label()
-	want := Label{Format: 1, Ensemble: "k3x9f2", Server: 7, Removed: true, EpochEnds: []txnlog.Zxid{0x100000005}}
+	want := Label{Format: 1, Ensemble: "k3x9f2", Server: 7, Damage: "a hole", EpochEnds: []txnlog.Zxid{0x100000005}}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("got %v and (-want +got):\n%s", err, diff)
 	}

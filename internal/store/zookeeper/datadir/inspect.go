@@ -25,8 +25,8 @@ const (
 func (d Dir) Inspect(ctx context.Context) (store.Data, error) {
 	var data store.Data
 	err := d.inspect(ctx, &data)
-	if damage, ok := errors.AsType[damageError](err); ok {
-		data.Damage, err = string(damage), nil
+	if data.Damage = Damage(err); data.Damage != "" {
+		return data, nil
 	}
 	return data, err
 }
@@ -51,8 +51,8 @@ func (d Dir) inspect(ctx context.Context, data *store.Data) error {
 		return d.inspectBare(data, labelled, len(logs) > 0)
 	case !labelled:
 		data.ClusterID = Unlabelled
-	case label.Removed:
-		return damageError(Removed)
+	case label.Damage != "":
+		return damageError(label.Damage)
 	}
 
 	end, err := replay(ctx, logs, snapshot.Zxid, label.EpochEnds)
@@ -99,7 +99,7 @@ func replay(ctx context.Context, logs txnlog.Files, end txnlog.Zxid, epochEnds [
 		err := each(ctx, log, func(z txnlog.Zxid) error {
 			// ZooKeeper may log a transaction again after an election.
 			if z > end && missing(z) {
-				return damagef("its log has a hole between %v and %v", end, z)
+				return hole(end, z)
 			}
 			end = max(end, z)
 			return nil
@@ -112,6 +112,10 @@ func replay(ctx context.Context, logs txnlog.Files, end txnlog.Zxid, epochEnds [
 		return end, damagef("its log ends at %v, but had reached %v", end, epochEnds[n-1])
 	}
 	return end, nil
+}
+
+func hole(from, to txnlog.Zxid) error {
+	return damagef("its log has a hole between %v and %v", from, to)
 }
 
 func each(ctx context.Context, log txnlog.File, visit func(txnlog.Zxid) error) error {

@@ -22,6 +22,8 @@ type Tail struct {
 	// began is where the log ended before the server started.
 	began txnlog.Zxid
 	last  txnlog.Zxid
+	// synced are the newest snapshots, as they were when they were synced.
+	synced []fs.FileInfo
 
 	// mu guards the place against Vanished. Only Advance and Close change it.
 	mu     sync.Mutex
@@ -34,11 +36,15 @@ type Tail struct {
 func (d Dir) Tail(began txnlog.Zxid) *Tail { return &Tail{dir: d, began: began} }
 
 // Advance reads on as far as committed, syncs that much, and returns a position
-// that the log now reaches even after a power cut. Calls must not overlap.
+// that the log now reaches even after a power cut. Its error may hold Damage. Calls
+// must not overlap.
 func (t *Tail) Advance(committed txnlog.Zxid) (txnlog.Zxid, error) {
 	// Listing comes first: a log is complete once there is a later one.
 	logs, snapshots, err := txnlog.List(t.dir.store())
 	if err != nil {
+		return 0, err
+	}
+	if err := t.syncSnapshots(snapshots); err != nil {
 		return 0, err
 	}
 	for _, log := range logs.UpTo(committed).From(max(t.began, t.log.Zxid)) {
@@ -52,6 +58,26 @@ func (t *Tail) Advance(committed txnlog.Zxid) (txnlog.Zxid, error) {
 		}
 	}
 	return t.last, nil
+}
+
+// syncSnapshots syncs the newest, which may be half written, and the one before it.
+// ZooKeeper leaves even a founder's only snapshot unsynced, and no log is of use without one.
+func (t *Tail) syncSnapshots(snapshots txnlog.Files) error {
+	var synced []fs.FileInfo
+	for _, snapshot := range snapshots[max(0, len(snapshots)-2):] {
+		now, err := os.Stat(snapshot.Path)
+		if err == nil && !slices.ContainsFunc(t.synced, func(was fs.FileInfo) bool {
+			return os.SameFile(was, now) && was.Size() == now.Size() && was.ModTime().Equal(now.ModTime())
+		}) {
+			err = errors.Join(syncPath(snapshot.Path), syncPath(t.dir.store()))
+		}
+		if err != nil {
+			return err
+		}
+		synced = append(synced, now)
+	}
+	t.synced = synced
+	return nil
 }
 
 func (t *Tail) open(log txnlog.File) error {
@@ -71,8 +97,12 @@ func (t *Tail) open(log txnlog.File) error {
 
 // read stops at anything but a whole record, since the next may be half written.
 func (t *Tail) read(committed txnlog.Zxid, snapshots txnlog.Files) error {
+	// A server that is sent a snapshot logs nothing of what that holds.
+	bridged := func(from, to txnlog.Zxid) bool {
+		return slices.ContainsFunc(snapshots, func(f txnlog.File) bool { return f.Zxid > from && (to <= f.Zxid || to.Follows(f.Zxid)) })
+	}
 	// A snapshot that stands for the start of an epoch may hold nothing new.
-	snapshots = slices.DeleteFunc(slices.Clone(snapshots), func(f txnlog.File) bool { return f.Zxid.Count() == 0 })
+	telling := slices.DeleteFunc(slices.Clone(snapshots), func(f txnlog.File) bool { return f.Zxid.Count() == 0 })
 	last, offset := t.last, t.offset
 	var ends []txnlog.Zxid
 	for records := txnlog.NewReader(t.file, offset); ; offset = records.Offset() {
@@ -80,9 +110,12 @@ func (t *Tail) read(committed txnlog.Zxid, snapshots txnlog.Files) error {
 		if err != nil || z > committed {
 			break
 		}
+		if last != 0 && z > last && !z.Follows(last) && !bridged(last, z) {
+			return hole(last, z) // its next snapshot would hide that
+		}
 		if z.Epoch() > last.Epoch() && z.Count() == 1 {
 			// What came before is in the log, or was sent as a snapshot.
-			ends = append(ends, max(last, snapshots.UpTo(z-1).Last().Zxid))
+			ends = append(ends, max(last, telling.UpTo(z-1).Last().Zxid))
 		}
 		last = max(last, z)
 	}
