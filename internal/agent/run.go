@@ -157,7 +157,7 @@ func (a *agent) noAnswer(r *run, err error, cancelled bool) {
 	switch {
 	case cancelled, problem != nil && problem.Cause == member.Unresponsive:
 	case answered:
-		problem = &member.Problem{Cause: member.Unresponsive, Detail: "the store does not answer: " + err.Error()}
+		problem = &member.Problem{Cause: member.Unresponsive, Detail: err.Error()}
 		a.Log.Warn("store does not answer", "error", err)
 	case time.Since(r.started) >= startPatience:
 		problem = &member.Problem{Cause: member.Unresponsive, Detail: "the store has not answered since it started: " + err.Error()}

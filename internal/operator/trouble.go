@@ -142,7 +142,8 @@ func (p *pass) startTrouble(ctx context.Context, seat plan.Seat, pod *corev1.Pod
 		return nil
 	}
 	warning, ok := p.latestWarning(ctx, pod)
-	if !ok || warning.Reason == "FailedScheduling" {
+	// The event of a failed probe can come before the status that says the container runs.
+	if !ok || warning.Reason == "FailedScheduling" || warning.Reason == "Unhealthy" {
 		return nil
 	}
 	t := &plan.Trouble{Reason: plan.ContainerFailed, Detail: "its pod cannot start: " + warning.Message, Since: seat.Pod.Since}

@@ -19,8 +19,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/quorate-dev/quorate/internal/store/zookeeper/ensemble"
 	"github.com/quorate-dev/quorate/internal/store/zookeeper/txnlog"
 )
@@ -166,13 +164,22 @@ func (d Dir) epoch(file string) (int64, error) {
 	return epoch, nil
 }
 
-// replace writes a file atomically and durably.
+// replace writes a file atomically and durably. The temporary name is fixed, so
+// that kills leave no pile of them and a failure reads the same each time.
 func replace(path, content string) error {
-	dir := filepath.Dir(path)
-	if err := renameio.WriteFile(path, []byte(content), 0o660, renameio.WithTempDir(dir)); err != nil {
+	temp := path + ".new"
+	_ = os.Remove(temp) // it may belong to the pod's previous user
+	defer os.Remove(temp)
+	if err := os.WriteFile(temp, []byte(content), 0o660); err != nil { //nolint:gosec // the next pod may share only the group
 		return err
 	}
-	return syncPath(dir)
+	if err := syncPath(temp); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
 }
 
 func syncPath(path string) error {

@@ -24,3 +24,11 @@ func TestTheFirstFormatOfTheLabelIsRead(t *testing.T) {
 		t.Errorf("got %v and (-want +got):\n%s", err, diff)
 	}
 }
+
+func TestAFailureToWriteReadsTheSameEachTime(t *testing.T) {
+	path := Dir(t.TempDir()).path("missing", "myid")
+	first, second := replace(path, "1"), replace(path, "1")
+	if first == nil || second == nil || first.Error() != second.Error() {
+		t.Errorf("got %v, then %v, want one error twice", first, second)
+	}
+}

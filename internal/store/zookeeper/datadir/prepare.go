@@ -1,6 +1,7 @@
 package datadir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +27,11 @@ func (d Dir) Create(ctx context.Context, label Label, list ensemble.Config) erro
 	}
 	// What a start that came to nothing has left would crash the next.
 	for _, dir := range []string{d.store(), d.conf()} {
-		if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o770)); err != nil {
+		if err := cmp.Or(os.RemoveAll(dir), os.MkdirAll(dir, 0o770)); err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(d.writeLabel(label), d.writeList(list), removeIfThere(d.path(permitFile))); err != nil {
+	if err := cmp.Or(d.writeLabel(label), d.writeList(list), removeIfThere(d.path(permitFile))); err != nil {
 		return err
 	}
 	if self, _ := list.Find(label.Server); self.ID == label.Server && self.Votes() {
@@ -46,7 +47,7 @@ func (d Dir) Reopen(end txnlog.Zxid) (Label, error) {
 	if err != nil {
 		return label, err
 	}
-	return label, errors.Join(removeIfThere(d.path(permitFile)), d.dropUnbornLog(), d.catchUpEpoch(end))
+	return label, cmp.Or(removeIfThere(d.path(permitFile)), d.dropUnbornLog(), d.catchUpEpoch(end))
 }
 
 // dropUnbornLog removes a last log that never got its header, which is fatal to some versions.
@@ -97,7 +98,7 @@ func (d Dir) Configure(self ensemble.ID, host string, lines []string) (string, e
 	}
 	config := d.conf("zoo.cfg")
 	lines = append([]string{"dataDir=" + string(d), "dynamicConfigFile=" + d.listPath(list.Version)}, lines...)
-	return config, errors.Join(
+	return config, cmp.Or(
 		d.pruneLists(committed),
 		replace(d.path("myid"), string(self.Member())+"\n"),
 		replace(config, strings.Join(lines, "\n")+"\n"),
