@@ -264,7 +264,8 @@ func TestWhatKubectlShows(t *testing.T) {
 
 		// By its category, and with single spaces between the columns.
 		got := strings.Join(strings.Fields(c.kubectl("get", "quorate")), " ")
-		want := fmt.Sprintf("NAME READY MEMBERS DESIRED VERSION LEADER TOLERATES REASON AGE main True 3 3 %s %s 1 Healthy ", c.view.Version, c.view.Leader)
+		want := fmt.Sprintf("NAME READY MEMBERS DESIRED VERSION LEADER TOLERATES REASON AGE %s.quorate.dev/main True 3 3 %s %s 1 Healthy ",
+			c.Kind.Resource(), c.view.Version, c.view.Leader)
 		if !strings.HasPrefix(got, want) {
 			t.Errorf("kubectl get prints %q, want %q and the age", got, want)
 		}
