@@ -33,7 +33,7 @@ type keyClient struct {
 	session *session
 }
 
-// do leaves the last session to end with the server.
+// do leaves its connection to end with the server.
 func (k *keyClient) do(ctx context.Context, call func(*zk.Conn) error) error {
 	if k.session == nil || k.session.ended.Err() != nil {
 		conn, err := k.driver.dial(ctx)
