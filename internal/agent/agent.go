@@ -78,7 +78,7 @@ func Run(ctx context.Context, opts Options) error {
 		peers:    newPeers(opts.Config, member.NewAgentClient(opts.TLSDir)),
 		requests: make(chan request),
 		changing: make(chan struct{}, 1),
-		compared: comparisons{turn: make(chan struct{}, 1), wanted: make(chan struct{}), last: time.Now()},
+		compared: comparisons{turn: make(chan struct{}, 1), last: time.Now()},
 	}
 	protocol, err := a.listen(member.AgentPort)
 	if err != nil {

@@ -90,12 +90,7 @@ func (a *agent) change(ctx context.Context, cmd member.Command) error {
 	var err error
 	switch cmd.Verb {
 	case member.AddLearner:
-		if !cmd.Disputed {
-			err = a.vouch(ctx, r)
-		}
-		if err == nil {
-			err = r.AddLearner(ctx, cmd.Member.Host)
-		}
+		err = r.AddLearner(ctx, cmd.Member.Host)
 	case member.Promote:
 		err = r.Promote(ctx, cmd.Member.ID)
 	case member.Remove:

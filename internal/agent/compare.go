@@ -22,7 +22,7 @@ var (
 	// comparePeriod is the least time between a leader's comparisons.
 	comparePeriod = time.Minute
 	// doubtPeriod is that between comparisons while something is amiss, and the
-	// time that a store is left alone after it has started on old data.
+	// time that a store is left alone after it has joined or started on old data.
 	doubtPeriod = 5 * time.Second
 )
 
@@ -30,8 +30,8 @@ var _ member.Comparer = (*agent)(nil)
 
 // comparisons paces them.
 type comparisons struct {
-	// turn admits one of this agent's own at a time, and wanted asks for one.
-	turn, wanted chan struct{}
+	// turn admits one of this agent's own at a time.
+	turn chan struct{}
 	// contradicted is a revision at which another member has shown a different fingerprint, or zero.
 	contradicted atomic.Uint64
 
@@ -40,13 +40,6 @@ type comparisons struct {
 	last time.Time
 	// took is how long the last two hashes took. The shorter counts, since an election may have held up the other.
 	took [2]time.Duration
-}
-
-// audited is the end of an agent's own comparison.
-type audited struct {
-	at time.Time
-	// evidence is any against its data.
-	evidence string
 }
 
 // pause is how long to wait after a comparison, and hashed when the last one was.
@@ -77,6 +70,7 @@ func (a *agent) hash(ctx context.Context, r *run, at member.Revision) (sum membe
 		return err
 	})
 	a.compared.note(time.Since(began))
+	sum.Copy = a.board.current().Disk.Copy
 	go debug.FreeOSMemory()
 	return sum, err
 }
@@ -97,15 +91,12 @@ func (a *agent) Compare(ctx context.Context, of member.Incarnation, theirs membe
 // keepComparing returns when ctx ends.
 func (a *agent) keepComparing(ctx context.Context) {
 	for {
-		wanted := false
 		select {
 		case <-ctx.Done():
 			return
-		case <-a.compared.wanted:
-			wanted = true
 		case <-time.After(pollPeriod):
 		}
-		if r, report := a.running.Load(), a.board.current(); r != nil && report.Serving() && (wanted || a.auditDue(r, report)) {
+		if r, report := a.running.Load(), a.board.current(); r != nil && report.Serving() && a.auditDue(r, report) {
 			a.audit(ctx, r)
 		}
 	}
@@ -114,37 +105,14 @@ func (a *agent) keepComparing(ctx context.Context) {
 func (a *agent) auditDue(r *run, report *member.Report) bool {
 	last, since := r.audited.Load(), r.started
 	if last != nil {
-		since = last.at
+		since = *last
 	}
-	if last == nil && r.order == nil || report.Dispute != "" || report.Store.Alarm == member.Corrupt {
+	if last == nil && r.order == nil || report.Disk.Copy || report.Dispute != "" || report.Store.Alarm == member.Corrupt {
 		pause, _ := a.compared.pause(doubtPeriod, doubtfulShare)
 		return time.Since(since) >= pause
 	}
 	pause, hashed := a.compared.pause(comparePeriod, ordinaryShare)
 	return a.compared.contradicted.Load() != 0 || report.Store.Leader == report.Store.Member && time.Since(hashed) >= pause
-}
-
-// vouch waits briefly for a comparison that finds nothing against a run's data. A
-// newcomer that copied wrong data would make a majority of it.
-func (a *agent) vouch(ctx context.Context, r *run) error {
-	const freshFor, patience = 5 * time.Second, 3 * time.Second
-	for asked, requested := time.Now(), false; time.Since(asked) < patience && ctx.Err() == nil; sleep(ctx.Done(), 5*time.Millisecond) {
-		switch last := r.audited.Load(); {
-		case last == nil || asked.Sub(last.at) > freshFor:
-		case last.evidence != "":
-			return member.NotNow("no member is added while %s", last.evidence)
-		default:
-			return nil
-		}
-		if !requested {
-			select {
-			case a.compared.wanted <- struct{}{}:
-				requested = true
-			default: // one is under way
-			}
-		}
-	}
-	return member.NotNow("the members are comparing their data")
 }
 
 // audit compares a run's data with the other voters', acts on the finding, and returns any evidence against that data.
@@ -155,7 +123,7 @@ func (a *agent) audit(ctx context.Context, r *run) (evidence string) {
 		return ""
 	}
 	defer func() {
-		r.audited.Store(&audited{time.Now(), evidence})
+		r.audited.Store(new(time.Now()))
 		<-a.compared.turn
 	}()
 	before := a.board.current().Store
@@ -171,6 +139,9 @@ func (a *agent) audit(ctx context.Context, r *run) (evidence string) {
 		if again, _ := a.compare(ctx, r, at); again != finding {
 			return evidence
 		}
+	}
+	if finding.Upholds() {
+		r.upheld.Store(true)
 	}
 	switch finding {
 	case disk.Inconclusive:
@@ -214,15 +185,21 @@ func (a *agent) compare(ctx context.Context, r *run, at member.Revision) (disk.F
 
 // compare asks the other voters, all at once. One that has not hashed the same things as this one gives no sum.
 func (p *peers) compare(ctx context.Context, list member.List, ours member.Fingerprint) disk.Comparison {
-	c := disk.Comparison{Revision: ours.Revision, Voters: len(list.Voters()), Sums: map[string]string{p.host: ours.Sum + ours.History}}
+	c := disk.Comparison{Revision: ours.Revision, Voters: len(list.Voters()), Sums: map[string]string{}}
 	incarnation := p.snapshot().Incarnation
 	var mu sync.Mutex
+	count := func(host string, sum member.Fingerprint) {
+		mu.Lock()
+		defer mu.Unlock()
+		if c.Sums[host] = sum.Sum + sum.History; sum.Copy {
+			c.Copies = append(c.Copies, host)
+		}
+	}
+	count(p.host, ours)
 	p.askVoters(list, func(m member.Member) {
 		theirs, err := p.client.Compare(ctx, m.Host, incarnation, ours)
 		if err == nil && theirs.Revision == ours.Revision && (theirs.History == "") == (ours.History == "") {
-			mu.Lock()
-			defer mu.Unlock()
-			c.Sums[m.Host] = theirs.Sum + theirs.History
+			count(m.Host, theirs)
 		}
 	})
 	return c

@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -62,6 +63,7 @@ func TestAChangedByteIsFoundAndRepaired(t *testing.T) {
 		t.Fatalf("a new agent found %+v, want the verdict to have lasted", got.Disk)
 	}
 	c.repair(follower, leader)
+	follower.await("its copy to be upheld", func(r *member.Report) bool { return !r.Disk.Copy })
 
 	leader, follower = c.roles()
 	leader.flipByte()
@@ -92,13 +94,34 @@ func TestWithoutAMajorityNoDataIsGivenUp(t *testing.T) {
 			t.Errorf("a snapshot of %s gave %v, want ErrNotNow", p.Seat, err)
 		}
 	}
-	if err := a.try(member.Command{Verb: member.AddLearner, Member: member.Member{Host: c.Host(3)}, Members: a.report().Store.Members}); err == nil ||
-		!strings.Contains(err.Error(), "data") {
-		t.Errorf("adding a learner gave %v, want it refused for the data", err)
-	}
 	judge.start()
 	a.await("its data to be given up", diverged)
 	b.await("the dispute to end", func(r *member.Report) bool { return r.Dispute == "" && r.Serving() })
+}
+
+func TestACopyOfWrongDataMakesNoMajority(t *testing.T) {
+	c := newCluster(t, 3)
+	for _, p := range c.pods {
+		// The log is sound, so the newcomer must be sent a snapshot.
+		p.Settings = []byte(`{"flags": {"snapshot-count": "2", "snapshot-catchup-entries": "1"}}`)
+	}
+	c.found()
+	wrong, newcomer := c.roles()
+	right := c.pods[slices.IndexFunc(c.pods, func(p *pod) bool { return p != wrong && p != newcomer })]
+	wrong.write(1)
+	old, _ := wrong.listing(newcomer)
+	wrong.change(member.Remove, old)
+	wrong.flipByte()
+	newcomer.tell(member.Command{Verb: member.SetAside})
+	c.join(newcomer, wrong)
+
+	c.stop(newcomer)
+	newcomer.start()
+	for _, p := range []*pod{newcomer, right} {
+		p.await("a dispute among all three, and its store to serve on", func(r *member.Report) bool {
+			return strings.Contains(r.Dispute, newcomer.Host) && r.Serving() && r.Disk.Copy == (p == newcomer)
+		})
+	}
 }
 
 func TestTheAlarmCorruptHasHistoryComparedAndLastsUntilTheWrongMemberIsOut(t *testing.T) {

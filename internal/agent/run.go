@@ -35,7 +35,9 @@ type run struct {
 	started   time.Time
 	// outvoted is the evidence, if there is any, that its data differs from a majority's.
 	outvoted atomic.Pointer[string]
-	audited  atomic.Pointer[audited]
+	// audited is when its last comparison ended, and upheld whether any has upheld its data.
+	audited atomic.Pointer[time.Time]
+	upheld  atomic.Bool
 
 	wake        chan struct{}
 	stopPolling func()

@@ -168,6 +168,10 @@ func (s *supervisor) tend(ctx context.Context, r *run) {
 
 	memory := s.peers.snapshot() // before the sighting, which is never behind its own marks
 	seen := r.sighting()
+	if s.known.Copy && r.upheld.Load() {
+		s.known = new(s.known.Upheld())
+		s.board.update(func(report *member.Report) { report.Disk.Copy = false })
+	}
 	s.keepIdentity(seen)
 	evidence := disk.Behind(seen.reached, memory.Marks[s.known.Member])
 	if evidence == "" && r.order == nil {

@@ -62,8 +62,6 @@ type Command struct {
 	Round string `json:"round,omitempty"`
 	// Offline has Defragment stop the store, provided that every other voter still serves.
 	Offline bool `json:"offline,omitempty"`
-	// Disputed lets AddLearner go ahead although the members' data differ.
-	Disputed bool `json:"disputed,omitempty"`
 	// Abandoned lets SetAside and Install move the data of this other incarnation,
 	// which the cluster has left behind. Any other foreign data is never moved.
 	Abandoned Incarnation `json:"abandoned,omitempty"`

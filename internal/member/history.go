@@ -31,6 +31,8 @@ type Fingerprint struct {
 	Sum      string   `json:"sum"`
 	// History stands for earlier revisions too. It is for comparing members, and only under the alarm Corrupt.
 	History string `json:"history,omitempty"`
+	// Copy is Disk.Copy, and is for comparing members too.
+	Copy bool `json:"copy,omitempty"`
 }
 
 // Source is a running store that gives its history away. It supplies only what a quorum

@@ -70,6 +70,8 @@ type Disk struct {
 	// Incarnation and Member say whose data it is, as far as that is known.
 	Incarnation Incarnation `json:"incarnation,omitempty"`
 	Member      ID          `json:"member,omitempty"`
+	// Copy marks data that a newcomer took from the leader, until a comparison has upheld it.
+	Copy bool `json:"copy,omitempty"`
 }
 
 // Status is what a running store says about itself.

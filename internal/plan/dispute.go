@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/quorate-dev/quorate/internal/member"
+import (
+	"slices"
+
+	"github.com/quorate-dev/quorate/internal/member"
+)
 
 // An agent whose data a majority contradicts gives it up by itself, and the rules
 // for lost data do the rest. What is left for the planner is the lack of a majority.
@@ -8,7 +12,7 @@ import "github.com/quorate-dev/quorate/internal/member"
 func (p *Place) disputes() bool { return p.Active() && p.Report != nil && p.Report.Dispute != "" }
 
 // haltInDispute stops every later rule, but for what a person asks for. A new member
-// would copy the leader's data, right or wrong, and so make a majority of it.
+// would copy the leader's data, right or wrong.
 func haltInDispute(v *View) Step {
 	p, disputed := first(v.Seats, (*Place).disputes)
 	if !disputed || !v.Quorum {
@@ -26,7 +30,7 @@ func haltInDispute(v *View) Step {
 		"bring back any member that is down, or ask for a restore, or for the wrong member to be replaced", p.Report.Dispute), Stalled: true, final: true}
 }
 
-// takeSides lets the other rules run once a person has named the wrong member, and that does not lead.
+// takeSides lets the other rules run once a person has named the wrong member, and neither that nor a copy leads.
 func (v *View) takeSides(op *Operation) Step {
 	leader, named := v.Leader(), v.namedSeat()
 	switch {
@@ -35,13 +39,18 @@ func (v *View) takeSides(op *Operation) Step {
 			names(filter(v.Seats, (*Place).disputes)))
 	case leader == nil || !leader.Well():
 		return Wait{Why: why(Diverged, "waiting for a leader, whose data a new member would copy"), final: true}
-	case leader.Seat != named:
+	}
+	heirs := filter(v.Members, func(m *Member) bool { return m.Well() && m.Seat != named })
+	if originals := filter(heirs, func(m *Member) bool { return !m.Seat.disk().Copy }); len(originals) > 0 {
+		heirs = originals
+	}
+	switch {
+	case slices.Contains(heirs, leader):
 		return nil
+	case len(heirs) > 0 && !leader.Seat.status().NoHandOver:
+		return v.handOver(leader, heirs[0], why(Diverged, "%s: handing leadership to %s, so that a newcomer does not copy its data", leader.Name(), heirs[0].Name()))
 	}
-	if heir, ok := v.heir(leader); ok && !leader.Seat.status().NoHandOver {
-		return v.handOver(leader, heir, why(Diverged, "%s: handing leadership to %s, so that its successor does not copy its data", leader.Name(), heir.Name()))
-	}
-	return v.failOperation("%s leads, so its successor would copy its data; move the leadership first", op.Member)
+	return v.failOperation("%s leads, so a newcomer would copy its data; move the leadership first", leader.Name())
 }
 
 // awaitWrites keeps a store that refuses them from counting as ready.

@@ -141,6 +141,6 @@ func (v *View) tellQuorum(verb member.Verb, m member.Member, subject string, rea
 		Why:     reason,
 		Subject: subject,
 		Agents:  []*Place{via.Seat},
-		Command: member.Command{Verb: verb, Member: m, Members: v.List(), Disputed: slices.ContainsFunc(v.Seats, (*Place).disputes)},
+		Command: member.Command{Verb: verb, Member: m, Members: v.List()},
 	}
 }

@@ -88,6 +88,11 @@ var mutants = []mutant{
 		`case false:`,
 	},
 	{
+		"let a copy tip the balance", "internal/agent/disk/compare.go",
+		` && (originals > witnesses/2 || witnesses == 0)`,
+		` && originals+witnesses >= 0`,
+	},
+	{
 		"install before the fence", "internal/plan/found.go",
 		`r.From == FromNothing && v.awaitFence() == nil`,
 		`r.From == FromNothing`,

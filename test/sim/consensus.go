@@ -99,7 +99,11 @@ func (w *World) join(a *agent, self member.ID) *replica {
 			continue
 		}
 		if m, ok := peer.running.last().members.ByID(self); ok && m.Learner {
-			return &replica{cluster: peer.running.cluster, member: self, log: peer.running.log[:1:1], lineage: w.next()}
+			newcomer := &replica{cluster: peer.running.cluster, member: self, log: peer.running.log[:1:1], lineage: w.next()}
+			if w.leads() {
+				newcomer.flaw = w.store.leader.running.flaw // it comes with the snapshot
+			}
+			return newcomer
 		}
 	}
 	return nil

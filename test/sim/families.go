@@ -107,7 +107,7 @@ func (w *World) wear() string {
 	if w.store.noHandOver || w.choice.IntN(3) == 0 {
 		return pick(w,
 			"request "+pick(w, "rotate-ca", "rotate-ca=finish"), "put-secret company="+pick(w, "ca", "ca", "junk")+"\napply caSecret=company",
-			"flip-byte SEAT\nwait 10s", "flip-byte SEAT\ncut-off main-2\nwait 10s",
+			"flip-byte SEAT\nwait 10s", "flip-byte SEAT\ncut-off main-2\nwait 10s", "flip-byte main-0\nwipe SEAT\nwait 30s",
 		)
 	}
 	return pick(w,

@@ -150,15 +150,25 @@ func (a *agent) compare() {
 	for _, voter := range a.w.votersAround(a.w.store.leader) {
 		if log := voter.running.log; len(log) >= end && !voter.slow && a.reaches(voter) {
 			c.Sums[voter.config.Host] = fmt.Sprint(log[end-1].term, log[end-1].revision, voter.running.flaw)
+			if voter.known.Copy {
+				c.Copies = append(c.Copies, voter.config.Host)
+			}
 		}
 	}
 	finding, evidence := c.Judge(a.config.Host)
 	if evidence != "" && !slices.ContainsFunc(sorted(a.w.volumes), func(v *volume) bool { return v.data != nil && v.data.flaw != 0 }) {
 		a.w.violate(4, "a false alarm: %s", evidence)
 	}
+	if finding.Upholds() && a.known.Copy {
+		a.known = new(a.known.Upheld())
+		a.volume.identity, a.report.Disk.Copy = a.known, false
+	}
 	switch finding {
 	case disk.Inconclusive:
 	case disk.Outvoted:
+		if a.running.flaw == 0 {
+			a.w.violate(4, "%s has the right data, and is outvoted: %s", a.config.Seat, evidence)
+		}
 		a.handOver()
 		a.known = new(*a.known)
 		a.known.Diverged, _, _ = strings.Cut(evidence, " at revision")

@@ -15,10 +15,31 @@ type Comparison struct {
 	Voters   int
 	// Sums are by host, and lack the voters that gave none.
 	Sums map[string]string
+	// Copies are the hosts among those whose data has not been upheld since they joined.
+	Copies []string
+}
+
+// prevails reports whether the members that hold a sum are a majority, with the copies and
+// without. A copy repeats its source, right or wrong, so it must not be what tips the balance.
+func (c Comparison) prevails(sum string) bool {
+	all, originals := 0, 0
+	for host, held := range c.Sums {
+		if held != sum {
+			continue
+		}
+		if all++; !slices.Contains(c.Copies, host) {
+			originals++
+		}
+	}
+	witnesses := c.Voters - len(c.Copies)
+	return all > c.Voters/2 && (originals > witnesses/2 || witnesses == 0)
 }
 
 // Finding is what a Comparison says of one member's data.
 type Finding int
+
+// Upholds reports whether the member's data is as good as any, and so no mere copy.
+func (f Finding) Upholds() bool { return f == Unanimous || f == Upheld }
 
 // The findings.
 const (
@@ -43,7 +64,7 @@ func (c Comparison) Judge(host string) (Finding, string) {
 	var all []string
 	for sum, camp := range camps {
 		switch all = append(all, strings.Join(camp, " and ")); {
-		case len(camp) <= c.Voters/2:
+		case !c.prevails(sum):
 		case sum != c.Sums[host]:
 			return Outvoted, fmt.Sprintf("its data differs from that of %s at revision %d", all[len(all)-1], c.Revision)
 		case len(camp) == c.Voters:

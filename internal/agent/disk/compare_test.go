@@ -3,10 +3,11 @@ package disk
 import (
 	"fmt"
 	"testing"
+	"unicode"
 )
 
 func TestOnlyAMajorityOfAllVotersOutvotes(t *testing.T) {
-	// Each letter is a voter's sum, the first is the one that is judged, and a dash gives none.
+	// Each letter is a voter's sum, the first is the one that is judged, a capital is a copy, and a dash gives none.
 	for sums, want := range map[string]struct {
 		finding  Finding
 		evidence string
@@ -23,11 +24,25 @@ func TestOnlyAMajorityOfAllVotersOutvotes(t *testing.T) {
 		"abc":   {Disputed, "the data differs between main-0, and main-1, and main-2"},
 		"abb--": {Disputed, "the data differs between main-0, and main-1 and main-2"},
 		"aabb":  {Disputed, "the data differs between main-0 and main-1, and main-2 and main-3"},
+		"Aaa":   {Unanimous, ""},
+		"AAa":   {Unanimous, ""},
+		"AAA":   {Unanimous, ""},
+		"Aa-":   {Inconclusive, ""},
+		"Aaa-":  {Upheld, ""},
+		"abB":   {Disputed, "the data differs between main-0, and main-1 and main-2"},
+		"Aab":   {Disputed, "the data differs between main-0 and main-1, and main-2"},
+		"aBB":   {Disputed, "the data differs between main-0, and main-1 and main-2"},
+		"Abb":   {Outvoted, "its data differs from that of main-1 and main-2 at revision 7"},
+		"AbB":   {Outvoted, "its data differs from that of main-1 and main-2 at revision 7"},
 	} {
 		c := Comparison{Revision: 7, Voters: len(sums), Sums: map[string]string{}}
 		for n, sum := range sums {
+			host := fmt.Sprintf("main-%d.shop.svc", n)
 			if sum != '-' {
-				c.Sums[fmt.Sprintf("main-%d.shop.svc", n)] = string(sum)
+				c.Sums[host] = string(unicode.ToLower(sum))
+			}
+			if unicode.IsUpper(sum) {
+				c.Copies = append(c.Copies, host)
 			}
 		}
 		if finding, evidence := c.Judge("main-0.shop.svc"); finding != want.finding || evidence != want.evidence {

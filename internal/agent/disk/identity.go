@@ -25,6 +25,8 @@ type Identity struct {
 	// Member and ClusterID are the store's names, from when they are first known.
 	Member    member.ID `json:"member,omitempty"`
 	ClusterID string    `json:"clusterID,omitempty"`
+	// Copy is set from a join until a comparison has upheld the data.
+	Copy bool `json:"copy,omitempty"`
 	// Diverged is the evidence that its data differs from a majority's, which the files themselves do not show.
 	Diverged string `json:"diverged,omitempty"`
 }
@@ -44,7 +46,13 @@ func Blank(config member.Config, id member.DiskID) Identity {
 // Claim returns the identity that must be on the disk before a store founds or
 // joins on it. A founder does not know its member yet.
 func (id Identity) Claim(self member.ID) Identity {
-	id.Used, id.Member = true, self
+	id.Used, id.Member, id.Copy = true, self, self != ""
+	return id
+}
+
+// Upheld returns the identity of data that a comparison has upheld.
+func (id Identity) Upheld() Identity {
+	id.Copy = false
 	return id
 }
 
@@ -64,5 +72,5 @@ func (id Identity) belongsTo(config member.Config) bool {
 }
 
 func (id Identity) disk(state member.DiskState, detail string) member.Disk {
-	return member.Disk{ID: id.Disk, State: state, Detail: detail, Incarnation: id.Incarnation, Member: id.Member}
+	return member.Disk{ID: id.Disk, State: state, Detail: detail, Incarnation: id.Incarnation, Member: id.Member, Copy: id.Copy}
 }

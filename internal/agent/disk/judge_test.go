@@ -16,7 +16,7 @@ var (
 
 	blank = Blank(config, "old")
 	fresh = Blank(config, "new")
-	used  = blank.Claim("a").Learn("a", "c1")
+	used  = blank.Claim("a").Learn("a", "c1").Upheld()
 
 	nothing = store.Data{Empty: true}
 	intact  = store.Data{ClusterID: "c1", Member: "a", Position: 100}
@@ -90,7 +90,7 @@ func TestJudgeWithoutData(t *testing.T) {
 		"a refused join is unmarked and retried": {
 			Facts{Data: nothing, Identity: new(blank.Claim("a")), Last: Outcome{Order: &join}},
 			Verdict{
-				Disk:     member.Disk{ID: "old", State: member.InUse, Incarnation: "one", Member: "a"},
+				Disk:     member.Disk{ID: "old", State: member.InUse, Incarnation: "one", Member: "a", Copy: true},
 				Identity: &blank, Start: &store.Start{Mode: store.Join, Members: withUs, Self: "a"},
 			},
 		},
