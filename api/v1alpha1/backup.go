@@ -183,11 +183,41 @@ type Scratch struct {
 }
 
 // Bootstrap says where a new cluster's data comes from.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.fromBackup) || !has(self.fromCluster)",message="must not have both fromBackup and fromCluster"
 type Bootstrap struct {
 	// Founds the cluster on a point of an archive, which is only read. The
 	// archive may be any cluster's of the same kind, or the one in `spec.backup`.
 	// +optional
 	FromBackup *FromBackup `json:"fromBackup,omitempty"`
+
+	// Takes over a cluster that is running. Removing this backs out, until the last old member has left.
+	// +optional
+	FromCluster *FromCluster `json:"fromCluster,omitempty"`
+}
+
+// FromCluster names a cluster that something else runs.
+type FromCluster struct {
+	// The StatefulSet that runs it, in this namespace.
+	// +kubebuilder:validation:MinLength=1
+	StatefulSet ObjectName `json:"statefulSet"`
+
+	// The port on which its pods serve clients. It defaults to the container port
+	// named `client`, or else to the store's usual one.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	ClientPort int32 `json:"clientPort,omitempty"`
+
+	// A Secret with the CA of its peers, in `tls.crt` and `tls.key`, if they use TLS.
+	// It signs the new members' peer certificates until the old ones have left.
+	// +optional
+	PeerCASecret ObjectName `json:"peerCASecret,omitempty"`
+
+	// Lets a cluster that cannot be joined be moved by copy. Until this is set,
+	// the status says how long that would keep clients out.
+	// +optional
+	AllowDowntime bool `json:"allowDowntime,omitempty"`
 }
 
 // FromBackup is a point in an archive, and where that is.

@@ -111,6 +111,14 @@ func (s *ClusterSpec) Origin() *FromBackup {
 	return s.Bootstrap.FromBackup
 }
 
+// Predecessor is the cluster to take over, or nil.
+func (s *ClusterSpec) Predecessor() *FromCluster {
+	if s.Bootstrap == nil {
+		return nil
+	}
+	return s.Bootstrap.FromCluster
+}
+
 // Schedules are those of snapshots and of drills. The latter may be empty.
 func (b *Backup) Schedules() (snapshots, drills Schedule) {
 	drills = defaultDrillSchedule

@@ -154,7 +154,8 @@ type MemberStatus struct {
 	// known against its data. `Leaving`: it is being removed. `DataLost`: its
 	// disk is gone or empty. `Damaged`: its data is unusable. `Foreign`: its
 	// disk holds someone else's data. `Stranded`: its node or volume is out of
-	// reach. `Hibernated`: `replicas` is 0. `Stranger`: the store lists it, but
+	// reach. `Hibernated`: `replicas` is 0. `Old`: it belongs to the cluster that
+	// is being taken over. `Stranger`: the store lists it, but
 	// it has no seat.
 	// +optional
 	State MemberState `json:"state,omitempty"`
@@ -214,4 +215,5 @@ const (
 	MemberStranded   MemberState = "Stranded"
 	MemberHibernated MemberState = "Hibernated"
 	MemberStranger   MemberState = "Stranger"
+	MemberOld        MemberState = "Old"
 )

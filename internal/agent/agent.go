@@ -64,6 +64,8 @@ type agent struct {
 	// changing admits one change to the member list at a time.
 	changing chan struct{}
 	compared comparisons
+	// visiting is nil but in a takeover.
+	visiting atomic.Pointer[visiting]
 }
 
 // Run supervises the store until ctx ends, then takes it out of service in good
@@ -132,6 +134,7 @@ func (a *agent) work(ctx context.Context, servers map[net.Listener]*http.Server)
 	}
 	tasks.Go(func() { a.peers.keepInTouch(lasting) })
 	tasks.Go(func() { a.keepComparing(ctx) })
+	tasks.Go(func() { a.keepSurveying(ctx) })
 
 	(&supervisor{agent: a, volume: disk.Volume(a.VolumeDir), began: time.Now()}).loop(ctx)
 	finish()
@@ -143,9 +146,26 @@ func (a *agent) work(ctx context.Context, servers map[net.Listener]*http.Server)
 // Latest implements member.Agent.
 func (a *agent) Latest() (*member.Report, <-chan struct{}) { return a.board.latest() }
 
-// Report implements member.Agent. Only good news is checked again: nothing is
-// risked on bad news, and a store without a quorum is slow to answer.
+// Report implements member.Agent.
 func (a *agent) Report(ctx context.Context) (*member.Report, error) {
+	v := a.visiting.Load()
+	if v == nil {
+		return a.ownReport(ctx)
+	}
+	var looking sync.WaitGroup
+	var seen member.Survey
+	looking.Go(func() { seen = a.survey(ctx, v) })
+	own, err := a.ownReport(ctx)
+	if looking.Wait(); err != nil {
+		return nil, err
+	}
+	report := *own
+	report.Survey = &seen
+	return &report, nil
+}
+
+// ownReport checks only good news again: nothing is risked on bad news, and a store without a quorum is slow to answer.
+func (a *agent) ownReport(ctx context.Context) (*member.Report, error) {
 	var asked *run
 	var polled <-chan struct{}
 	for {

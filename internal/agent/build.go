@@ -44,7 +44,7 @@ type build struct {
 	result     member.Staged
 }
 
-// passingError is one in hearing from the archiver.
+// passingError is one in hearing from the archiver, or from the old cluster.
 type passingError struct{ error }
 
 // roomError ends a build for want of room. snapshot is the size of that, or zero if it is not known yet.
@@ -128,6 +128,8 @@ func (b *build) makeData(ctx context.Context) (member.Revision, error) {
 	obtain := b.download
 	if b.cmd.Staging.Salvage != "" {
 		obtain = b.salvage
+	} else if b.cmd.Staging.Old {
+		obtain = b.copyOld
 	}
 	snapshot := filepath.Join(string(b.volume.Stage()), snapshotFile)
 	revision, err := obtain(ctx, snapshot)
@@ -141,7 +143,7 @@ func (b *build) makeData(ctx context.Context) (member.Revision, error) {
 	if err != nil {
 		return 0, err
 	}
-	seed := store.Seed{Snapshot: snapshot, Members: member.List{{Host: b.Config.Host}}, Seen: b.cmd.Staging.Seen}
+	seed := store.Seed{Snapshot: snapshot, Members: member.List{{Host: b.Config.Host}}, Seen: b.cmd.Staging.Seen, Moved: b.cmd.Staging.Old}
 	if err := seeder.Seed(ctx, seed); err != nil {
 		return 0, fmt.Errorf("make data from the snapshot: %w", err)
 	}

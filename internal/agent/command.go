@@ -79,6 +79,50 @@ func (a *agent) change(ctx context.Context, cmd member.Command) error {
 		return member.NotNow("%s is busy with another change", a.Config.Seat)
 	}
 
+	carryOut := a.changeOwn
+	if cmd.Old {
+		carryOut = a.changeOld
+	}
+	return carryOut(ctx, cmd)
+}
+
+func (a *agent) changeOld(ctx context.Context, cmd member.Command) error {
+	v := a.visiting.Load()
+	if v == nil {
+		return member.NotNow("%s has not been told where the old cluster is", a.Config.Seat)
+	}
+	a.survey(ctx, v)
+	if act, err := a.admit(cmd); !act {
+		return err
+	}
+	var err error
+	if cmd.Verb == member.Freeze || cmd.Verb == member.Thaw {
+		err = v.Freeze(ctx, cmd.Verb == member.Freeze)
+	} else {
+		err = changeList(ctx, v, cmd)
+	}
+	if err == nil {
+		a.Log.Info("command carried out in the old cluster", "verb", cmd.Verb, "member", cmd.Member.ID, "host", cmd.Member.Host)
+		a.survey(ctx, v)
+	}
+	return err
+}
+
+func changeList(ctx context.Context, by store.Changer, cmd member.Command) error {
+	switch cmd.Verb {
+	case member.AddLearner:
+		return by.AddLearner(ctx, cmd.Member.Host)
+	case member.Promote:
+		return by.Promote(ctx, cmd.Member.ID)
+	case member.Remove:
+		return by.Remove(ctx, cmd.Member.ID)
+	case member.HandOver:
+		return by.HandOver(ctx, cmd.Member.ID)
+	}
+	return fmt.Errorf("%s is no change to a member list", cmd.Verb)
+}
+
+func (a *agent) changeOwn(ctx context.Context, cmd member.Command) error {
 	r := a.running.Load()
 	fresh := r != nil && r.refresh(ctx)
 	if act, err := a.admit(cmd); !act {
@@ -89,14 +133,10 @@ func (a *agent) change(ctx context.Context, cmd member.Command) error {
 	}
 	var err error
 	switch cmd.Verb {
-	case member.AddLearner:
-		err = r.AddLearner(ctx, cmd.Member.Host)
-	case member.Promote:
-		err = r.Promote(ctx, cmd.Member.ID)
-	case member.Remove:
-		err = r.Remove(ctx, cmd.Member.ID)
-	case member.HandOver:
-		err = r.HandOver(ctx, cmd.Member.ID)
+	case member.Readdress:
+		if readdresser, ok := r.Process.(store.Readdresser); ok {
+			err = readdresser.Readdress(ctx, cmd.Member.ID)
+		}
 	case member.Lower:
 		if lowerer, ok := r.Process.(store.Lowerer); ok {
 			err = lowerer.Lower(ctx, cmd.Series)
@@ -105,6 +145,8 @@ func (a *agent) change(ctx context.Context, cmd member.Command) error {
 		if alarmed, ok := r.Process.(store.Alarmed); ok {
 			err = alarmed.ClearAlarm(ctx, member.NoSpace)
 		}
+	default:
+		err = changeList(ctx, r, cmd)
 	}
 	if err != nil {
 		return err

@@ -88,7 +88,7 @@ func (s *supervisor) handOver(ctx context.Context, r *run, limit time.Duration) 
 	if r.ended() {
 		return
 	}
-	report, err := s.Report(ctx)
+	report, err := s.ownReport(ctx)
 	if err != nil || report.Store == nil || report.Store.Leader != report.Store.Member || report.Store.NoHandOver {
 		return
 	}

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"encoding/pem"
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,11 +24,16 @@ func (s *supervisor) readLoaded() loaded {
 	}
 	files := loaded{}
 	for _, name := range names {
-		if text, err := os.ReadFile(filepath.Join(s.TLSDir, name)); err == nil {
+		if text, err := os.ReadFile(filepath.Join(s.TLSDir, name)); err == nil || errors.Is(err, fs.ErrNotExist) && takenAway(name) {
 			files[name] = string(text)
 		}
 	}
 	return files
+}
+
+// takenAway reports whether a file says something by not being there.
+func takenAway(name string) bool {
+	return name == member.AcceptPlainFile || name == member.DialPlainFile
 }
 
 // tendFiles reports their edition, and any that a run has yet to take up. A restart for that

@@ -50,7 +50,7 @@ func (a *app) root() *cobra.Command {
 		{"Looking:", []*cobra.Command{a.status(), a.connect(), a.report()}},
 		{"Operating:", append(a.operations(), a.pause(), a.resume(), a.rollout())},
 		{"Getting data back:", []*cobra.Command{a.restore(), a.recover(), a.archive()}},
-		{"Installing:", []*cobra.Command{a.images(), a.release()}},
+		{"Installing:", []*cobra.Command{a.importer(), a.images(), a.release()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -40,6 +40,11 @@ const (
 	Lower Verb = "lower"
 	// ClearAlarm ends the alarm NoSpace.
 	ClearAlarm Verb = "clear-alarm"
+	// Readdress has Member dialled in the usual way from now on.
+	Readdress Verb = "readdress"
+	// Freeze has the old cluster refuse its clients, so that a copy lacks nothing. Thaw ends that.
+	Freeze Verb = "freeze"
+	Thaw   Verb = "thaw"
 
 	// Assign gives an archiver its Assignment. It names no incarnation and no disk.
 	Assign Verb = "assign"
@@ -56,6 +61,8 @@ type Command struct {
 	// Members is the list on which the command was decided. A change to the
 	// list is refused if the voters are no longer these.
 	Members List `json:"members,omitempty"`
+	// Old has a change made by way of the old cluster, for which the agent needs no store.
+	Old bool `json:"old,omitempty"`
 	// Series is for Lower.
 	Series Series `json:"series,omitempty"`
 	// Round names the occasion for Defragment, which is done once for each. Need has no name.

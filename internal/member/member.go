@@ -26,7 +26,9 @@ type Position uint64
 type Member struct {
 	ID ID `json:"id,omitempty"`
 	// Host is where peers dial the member: a DNS name without scheme or port.
-	Host    string `json:"host"`
+	Host string `json:"host"`
+	// Address is how they dial it, as its store spells that. It is empty for the usual way.
+	Address string `json:"address,omitempty"`
 	Learner bool   `json:"learner,omitempty"`
 	// Started is false for a member that was added but has never run.
 	Started bool `json:"started,omitempty"`

@@ -40,6 +40,8 @@ type Report struct {
 	Staged     Staged `json:"staged,omitzero"`
 	// Archive is an archiver's whole report.
 	Archive *Archive `json:"archive,omitempty"`
+	// Survey is nil but in a takeover.
+	Survey *Survey `json:"survey,omitempty"`
 }
 
 // DiskState is an agent's verdict on its volume.
@@ -169,7 +171,11 @@ func (r *Report) Differs(old *Report) bool {
 	if (r.Problem == nil) != (old.Problem == nil) || r.Problem != nil && *r.Problem != *old.Problem {
 		return true
 	}
-	a, b := r.Store, old.Store
+	return r.Store.differs(old.Store) || r.Survey.differs(old.Survey)
+}
+
+func (s *Status) differs(old *Status) bool {
+	a, b := s, old
 	if a == nil || b == nil {
 		return a != b
 	}

@@ -11,6 +11,8 @@ type Staging struct {
 	// Salvage, if there is no Job, is the incarnation whose data on this disk is the
 	// source. That is refused while it serves, and its store is stopped only while it is read.
 	Salvage Incarnation `json:"salvage,omitempty"`
+	// Old, in place of either, makes the old cluster the source. Its clients are to notice nothing.
+	Old bool `json:"old,omitempty"`
 	// Seen is the latest revision that the cluster is known to have reached.
 	Seen Revision `json:"seen,omitempty"`
 }

@@ -41,7 +41,7 @@ func (p *pass) takeNotes(ctx context.Context) error {
 // disturbs reports whether a step acts on a member, a pod, a volume or a CA.
 func disturbs(step plan.Step) bool {
 	switch step.(type) {
-	case plan.Tell, plan.Restart, plan.Rotate, plan.ShutOut, plan.DeleteVolume:
+	case plan.Tell, plan.Restart, plan.Rotate, plan.ShutOut, plan.DeleteVolume, plan.ScaleOld, plan.DeleteOld:
 		return true
 	}
 	return false
@@ -65,6 +65,10 @@ func (p *pass) act(ctx context.Context) error {
 		}
 	case plan.DeleteVolume:
 		err = p.remove(ctx, p.objects.claims[step.Seat.Name], metav1.DeletePropagationBackground)
+	case plan.ScaleOld:
+		err = p.scaleOld(ctx, step.To)
+	case plan.DeleteOld:
+		err = p.deleteOld(ctx, step.Ordinals)
 	default:
 		return nil
 	}

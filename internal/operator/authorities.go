@@ -78,7 +78,7 @@ func (p *pass) mendAuthority(ctx context.Context, a workload.Authority, k *pki.K
 	switch expiry := k.Current.Expired(p.now); {
 	case expiry && k.Stage != pki.Steady && !k.Next.Expired(p.now):
 		k = k.Reset(k.Next, p.now)
-	case expiry, p.record.Fresh() && a == workload.ClientCA && p.due(a, k) != "":
+	case expiry, p.record.Fresh() && a != workload.AgentCA && p.due(a, k) != "":
 		ca, err := p.freshCA(a)
 		if err != nil {
 			return err
@@ -100,6 +100,9 @@ func (p *pass) storeAuthority(ctx context.Context, a workload.Authority, k *pki.
 func (p *pass) freshCA(a workload.Authority) (pki.Holding, error) {
 	if a == workload.ClientCA && p.offered.ca != nil {
 		return pki.Holding{CA: p.offered.ca, Borrowed: true}, nil
+	}
+	if a == workload.PeerCA && p.offered.peerCA != nil && p.record.Fresh() {
+		return pki.Holding{CA: p.offered.peerCA, Borrowed: true}, nil
 	}
 	ca, err := pki.NewCA(p.cluster.GetNamespace()+"/"+p.build.CAName(a), p.now)
 	return pki.Holding{CA: ca}, err

@@ -15,6 +15,8 @@ import (
 // offered is what the user's Secrets hold that is good, but is not simply put to use.
 type offered struct {
 	ca *pki.CA
+	// peerCA is that of the cluster that is to be taken over.
+	peerCA *pki.CA
 	// client is published once the members trust it.
 	client workload.Files
 }
@@ -41,6 +43,12 @@ func (p *pass) readBrought(ctx context.Context) (err error) {
 		p.offered.ca, err = p.build.CheckCA(f, p.now)
 		return nil, err
 	})
+	if p.record.Fresh() {
+		read("bootstrap.fromCluster.peerCASecret", p.wantedPredecessor().PeerCASecret, nil, func(f workload.Files) (_ workload.Files, err error) {
+			p.offered.peerCA, err = p.build.CheckCA(f, p.now)
+			return nil, err
+		})
+	}
 	var server workload.Files
 	server, b.Server = read("tls.serverSecret", tls.ServerSecret, kept.Server, func(f workload.Files) (workload.Files, error) {
 		return workload.CheckServer(f, p.now)

@@ -21,7 +21,7 @@ import (
 // cluster finds the names free. A pod on a lost node holds its claim for ever.
 const volumeWait = 30 * time.Second
 
-func (p *pass) deleting() bool { return terminating(p.cluster) }
+func (p *pass) deleting() bool { return terminating(p.cluster) && !p.holdsDeletion() }
 
 // namespaceEnds reports whether a request was refused because the namespace is
 // being deleted. Nothing can be made there any more, and the cluster's turn will come.
@@ -55,7 +55,9 @@ func (p *pass) finalize(ctx context.Context) error {
 		return nil
 	}
 	// Without a record that can be read, nothing says which volumes are kept.
-	if p.cluster.ClusterSpec().DeletionPolicy == v1alpha1.DeletionDelete && len(p.obstacles) == 0 && !p.destroy(ctx) {
+	// A takeover that has come to nothing has left nothing to retain.
+	unwanted := p.cluster.ClusterSpec().DeletionPolicy == v1alpha1.DeletionDelete || p.record.Takeover.In(plan.Checking, plan.Withdrawn)
+	if unwanted && len(p.obstacles) == 0 && !p.destroy(ctx) {
 		return nil
 	}
 	if err := p.releaseSecrets(ctx, nil); err != nil {

@@ -33,6 +33,14 @@ func (p *pass) seatEdition(n int) string {
 	return editionOf(want)
 }
 
+// renewEditions follows a note that changes what the seats' Secrets are to hold.
+func (p *pass) renewEditions() {
+	for n, seat := range p.seats {
+		seat.Edition = p.seatEdition(n)
+		p.seats[n] = seat
+	}
+}
+
 // publishedSince is zero unless the clients' Secret is up to date, for whichever mode it is in.
 // Otherwise it is since when its CAs have been seen there, which for a new operator is only just.
 func (p *pass) publishedSince() time.Time {

@@ -23,7 +23,7 @@ func (p *pass) buildFor(inc member.Incarnation) workload.Builder {
 func (p *pass) fenced() bool {
 	return !slices.ContainsFunc(p.objects.services.sorted(), func(s *corev1.Service) bool {
 		_, seat := p.build.SeatNumber(s.Name)
-		return (seat || s.Name == p.build.ClientName()) && p.leadsAstray(s)
+		return (seat || s.Name == p.build.ClientName() || workload.IsInherited(s)) && p.leadsAstray(s)
 	})
 }
 

@@ -41,7 +41,11 @@ func (p *pass) describeCluster(ctx context.Context, status *v1alpha1.ClusterStat
 		status.Version = older(status.Version, m.Version)
 	}
 	for _, m := range v.Members {
-		if m.Seat == nil {
+		if old := m.Old; old != nil {
+			status.Members = append(status.Members, v1alpha1.MemberStatus{
+				Name: old.Name, ID: string(m.ID), Role: p.role(m), State: v1alpha1.MemberOld, Message: clip(old.Problem, maxMessage),
+			})
+		} else if m.Seat == nil {
 			status.Members = append(status.Members, v1alpha1.MemberStatus{
 				Name: m.Host, ID: string(m.ID), Role: p.role(m), State: v1alpha1.MemberStranger, Message: "the store lists it, but it has no seat",
 			})

@@ -39,7 +39,10 @@ func (p *pass) observe(ctx context.Context) error {
 	if err := p.readOperations(ctx); err != nil {
 		return err
 	}
-	if usable, err := p.readRecord(ctx); err != nil || !usable || p.deleting() {
+	if usable, err := p.readRecord(ctx); err != nil || !usable {
+		return err
+	}
+	if err := p.readPredecessor(ctx); err != nil || p.deleting() {
 		return err
 	}
 	p.readAuthorities()
@@ -102,11 +105,12 @@ func (p *pass) plain() plan.Cluster {
 	c.Published, c.Announcing = p.publishedSince(), p.cas.Announced != nil
 	c.Spec.PasswordKnown = p.cas.Brought.RootPassword != nil
 	p.describeSchedule(&c.Spec)
+	c.Old, c.Spec.Predecessor, c.Spec.AllowDowntime = p.describePredecessor(), string(p.wantedPredecessor().StatefulSet), p.wantedPredecessor().AllowDowntime
 	if origin := spec.Origin(); origin != nil {
 		c.Spec.Origin = new(describeTarget(origin.Target))
 	}
 	if !c.Record.Founded {
-		c.Traces = p.traces()
+		c.Traces, c.TracedTakeover = p.traces(), p.tracedTakeover()
 	}
 	for _, number := range p.seatNumbers() {
 		seat, ok := p.seats[number]

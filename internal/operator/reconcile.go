@@ -68,6 +68,7 @@ type observation struct {
 	// rehearsalPod is nil if there is none.
 	rehearsalPod *corev1.Pod
 	archiver     archiver
+	old          predecessor
 	// operations have not ended, and the oldest is first.
 	operations []*v1alpha1.ClusterOperation
 	// obstacles need a person, and are reported beside the step.
@@ -89,7 +90,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	p := r.newPass(cluster, false)
-	if p.memory.namespaceEnds && !p.deleting() {
+	if p.memory.namespaceEnds && !terminating(cluster) {
 		r.Agents.Forget(request.NamespacedName)
 		return reconcile.Result{RequeueAfter: whileSettled}, nil
 	}

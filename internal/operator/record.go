@@ -32,6 +32,8 @@ type record struct {
 	Permit permit `json:"permit,omitzero"`
 	// Addresses are the Services' cluster IPs, by name.
 	Addresses map[string]string `json:"addresses,omitempty"`
+	// Inherited are the Services that a takeover has brought, by name.
+	Inherited map[string]heirloom `json:"inherited,omitempty"`
 }
 
 // readRecord reports whether there is a record to work from, or none at all. A
@@ -65,7 +67,7 @@ func (p *pass) readRecord(ctx context.Context) (usable bool, err error) {
 		p.record = record{}
 	}
 	p.objects.configMaps[name] = stored
-	p.build.Incarnation = p.record.Incarnation
+	p.build.Incarnation, p.build.Takeover = p.record.Incarnation, shapeOf(p.record.Takeover)
 	return true, nil
 }
 
@@ -73,7 +75,7 @@ func (p *pass) readRecord(ctx context.Context) (usable bool, err error) {
 func (p *pass) writeRecord(ctx context.Context, next plan.Record) error {
 	r := record{
 		Version: recordVersion, Kind: p.Kind.Name(), Record: p.respelled(next),
-		Template: cmp.Or(p.template, p.record.Template), Permit: p.permit, Addresses: p.addresses(next),
+		Template: cmp.Or(p.template, p.record.Template), Permit: p.permit, Addresses: p.addresses(next), Inherited: p.heirlooms(next.Takeover),
 	}
 	r.Earlier = p.stillNeeded(r)
 	text, err := json.MarshalIndent(r, "", "  ")
@@ -91,8 +93,12 @@ func (p *pass) writeRecord(ctx context.Context, next plan.Record) error {
 		err = create(ctx, p, p.objects.configMaps, want)
 	}
 	if err == nil {
-		p.record, p.build.Incarnation = r, r.Incarnation
+		reshaped := r.Takeover != p.record.Takeover
+		p.record, p.build.Incarnation, p.build.Takeover = r, r.Incarnation, shapeOf(r.Takeover)
 		p.indexTemplates()
+		if reshaped {
+			p.renewEditions()
+		}
 	}
 	return err
 }
@@ -102,6 +108,9 @@ func (p *pass) addresses(of plan.Record) map[string]string {
 	names := []string{p.build.ClientName()}
 	for _, n := range of.ActiveSeats() {
 		names = append(names, p.build.SeatName(n))
+	}
+	if of.Takeover.HasClients() {
+		names = append(names, of.Takeover.Services...)
 	}
 	all := map[string]string{}
 	for _, name := range names {

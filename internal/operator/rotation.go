@@ -18,6 +18,14 @@ func (p *pass) due(a workload.Authority, k *pki.Keyring) string {
 	newest := k.Newest()
 	named := a == workload.ClientCA && p.cluster.ClusterSpec().TLS.CASecret != ""
 	switch {
+	case a == workload.PeerCA && p.record.Fresh() && p.offered.peerCA != nil:
+		if !newest.Same(p.offered.peerCA) {
+			return "the peer CA is not the old cluster's"
+		}
+	case a == workload.PeerCA && newest.Borrowed:
+		if t := p.record.Takeover; t == nil || !t.PeerCA || !t.Entangled() && t.Phase != plan.Checking {
+			return "the peer CA is the old cluster's"
+		}
 	case named && p.offered.ca != nil && (!newest.Borrowed || !newest.Same(p.offered.ca)):
 		return "the client CA is not the one in spec.tls.caSecret"
 	case !named && newest.Borrowed:
@@ -45,6 +53,7 @@ func (p *pass) describeAuthorities() (all []plan.Authority) {
 			all = append(all, plan.Authority{
 				Name: a.String(), Stage: plan.Stage(k.Stage), Due: p.due(a, k), Reverted: p.reverted(a, k),
 				Spent: k.Current.InLast(dropInLast, p.now), Borrowed: k.Newest().Borrowed, Chosen: k.Chosen(),
+				Inherited: a == workload.PeerCA && (k.Current.Borrowed || k.Next.Borrowed),
 			})
 		}
 	}

@@ -33,7 +33,7 @@ func (p *pass) syncService(ctx context.Context, want *corev1.Service) error {
 func mergeService(have, want *corev1.Service) bool {
 	ports := slices.Clone(want.Spec.Ports)
 	for i, port := range ports {
-		old := slices.IndexFunc(have.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name })
+		old := slices.IndexFunc(have.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name || p.Port == port.Port })
 		if old >= 0 && want.Spec.Type != corev1.ServiceTypeClusterIP {
 			ports[i].NodePort = have.Spec.Ports[old].NodePort
 		}

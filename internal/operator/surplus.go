@@ -4,11 +4,13 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/internal/plan"
+	"github.com/quorate-dev/quorate/internal/workload"
 )
 
 // removeSurplus deletes the cluster's objects that nothing needs. Volumes go
@@ -39,7 +41,7 @@ func (p *pass) removeSurplus(ctx context.Context) {
 	}
 	p.removeOldPeerCAs(ctx)
 	for _, budget := range p.objects.budgets.sorted() {
-		if budget.Name != p.cluster.GetName() && p.disposable(budget) {
+		if budget.Name != p.build.BudgetName() && p.disposable(budget) {
 			p.discard(ctx, budget)
 		}
 	}
@@ -54,7 +56,7 @@ func (p *pass) keeps(seat *plan.Place) bool {
 // such as a user's copy of the client Secret.
 func (p *pass) disposable(object client.Object) bool {
 	name, seat := object.GetName(), object.GetLabels()[v1alpha1.LabelMember]
-	if p.isCA(name) {
+	if service, ok := object.(*corev1.Service); p.isCA(name) || ok && workload.IsInherited(service) {
 		return false
 	}
 	if _, ok := p.build.SeatNumber(name); ok || metav1.GetControllerOfNoCopy(object) != nil {

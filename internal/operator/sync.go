@@ -25,9 +25,11 @@ func (p *pass) sync(ctx context.Context) {
 	}
 	p.relabelClaims(ctx)
 	p.setback(p.syncRehearsal(ctx))
-	client := p.build.ClientService(p.admitsClients())
-	listKeys(client)
-	p.setback(p.syncService(ctx, client))
+	if p.setback(p.syncInherited(ctx)); !p.clientServiceIsOld() {
+		client := p.build.ClientService(p.admitsClients())
+		listKeys(client)
+		p.setback(p.syncService(ctx, client))
+	}
 	if canSign {
 		p.setback(p.syncSecret(ctx, p.build.ClientName(), func(existing *corev1.Secret) (*corev1.Secret, error) {
 			return p.build.ClientSecret(p.clientTLS(), p.cas, existing, p.now)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -99,10 +100,15 @@ func (v *View) waitFor(reason Reason, headline string, ailments []Wait) Wait {
 func (v *View) ailments(members []*Member) []Wait {
 	var all []Wait
 	for _, m := range members {
-		if m.Seat == nil {
+		switch {
+		case m.Seat != nil:
+			all = append(all, v.seatAilments([]*Place{m.Seat})...)
+		case m.Old == nil:
 			all = append(all, Wait{Why: why(Stranger, "member %s has no seat", m.Name())})
-		} else if a, ok := v.Ailment(m.Seat); ok {
-			all = append(all, a)
+		case !m.Well():
+			pod, exists := v.Old.Pods[m.Old.Ordinal]
+			overdue := !exists && v.Now.Sub(v.Record.Takeover.Since) >= patience || !pod.Unready.IsZero() && v.Now.Sub(pod.Unready) >= patience
+			all = append(all, Wait{Why: why(TakingOver, "%s: %s", m.Name(), cmp.Or(m.Old.Problem, "it is a learner")), Stalled: overdue})
 		}
 	}
 	return all

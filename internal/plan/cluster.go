@@ -21,6 +21,10 @@ type Cluster struct {
 	// Traces is the incarnation that existing objects name, if any. Without a
 	// record, it tells a cluster that lost one from a cluster that is new.
 	Traces member.Incarnation
+	// TracedTakeover is the one that they know of, if any.
+	TracedTakeover *Takeover
+	// Old is zero but in a takeover.
+	Old OldSet
 	// Unused is a name for the next incarnation, should one be needed.
 	Unused member.Incarnation
 	// Rehearsal is nil while there is no such pod.
@@ -75,6 +79,9 @@ type Spec struct {
 	Backup bool
 	// Origin, if set, is the point of an archive from which to found the cluster.
 	Origin *member.Point
+	// Predecessor, if set, is the StatefulSet to take over, and AllowDowntime lets that be done by copy.
+	Predecessor   string
+	AllowDowntime bool
 	// AutoRecover runs a recovery unasked, once no quorum can return.
 	AutoRecover bool
 

@@ -92,6 +92,8 @@ func (v *View) steadySince() (time.Time, bool) {
 	var times []time.Time
 	for _, m := range v.Voters() {
 		switch {
+		case m.Well() && m.Old != nil:
+			times = append(times, v.Record.Takeover.Since)
 		case m.Well() && m.Seat.Pod.Ready:
 			times = append(times, m.Seat.Pod.Since)
 		case !m.Well() && (m.Seat == nil || !m.Seat.outOfReach()):

@@ -16,6 +16,9 @@ func (v *View) fence() Step {
 	r := *v.Record.Restore
 	r.Fenced, r.Members, r.Staged = v.Now, v.Record.Members, r.Founder != nil
 	next := v.Record.movedTo(r.Next)
+	if t := next.Takeover; t.Entangled() || t.In(Securing) { // the new incarnation has TLS from its start
+		next.Takeover = &Takeover{StatefulSet: t.StatefulSet, Phase: TakenOver, Since: v.Now, Layout: t.Layout}
+	}
 	var kept []*Place
 	for _, p := range filter(v.Seats, (*Place).Active) {
 		// Until its old data has been set aside, a volume is not deleted with its seat.
@@ -93,7 +96,7 @@ func (v *View) awaitFence() Step {
 	})
 	var wait Wait
 	switch {
-	case r.From == FromOrigin:
+	case r.first():
 		return nil
 	case !v.Fenced:
 		wait.Why = why(r.reason(), "waiting for the Services to leave incarnation %s", r.Replaces)

@@ -61,7 +61,7 @@ func (v *View) foundsEmpty() bool {
 	if r := v.Record.Restore; r != nil {
 		return r.From == FromNothing && v.awaitFence() == nil
 	}
-	return v.Spec.Origin == nil
+	return v.Spec.Origin == nil && v.Record.Takeover == nil
 }
 
 func (v *View) closeFounding() Step {
@@ -99,7 +99,7 @@ func nameFounders(v *View) Step {
 
 // startOver gives up a founding that cannot succeed. No client has been let in,
 // and the new incarnation shuts out whatever is left of the old one.
-func startOver(v *View, cause string) Step {
+func startOver(v *View, cause string) Note {
 	next := v.Record.movedTo(v.Unused)
 	if next.Restore != nil {
 		next.Restore = next.Restore.anew(v.Unused)

@@ -92,7 +92,7 @@ func (v *View) replaceFounder(cause string) Step {
 // cluster's are arranged as for any founding.
 func (v *View) findSeat() Step {
 	r, seats := *v.Record.Restore, filter(v.Seats, (*Place).Active)
-	if r.From == FromOrigin || slices.ContainsFunc(seats, func(p *Place) bool { return p.Claim == nil && !p.Taken }) {
+	if r.first() || slices.ContainsFunc(seats, func(p *Place) bool { return p.Claim == nil && !p.Taken }) {
 		return nil
 	}
 	if p, ok := first(seats, func(p *Place) bool { return !p.doomed() && !p.Claim.Bound && p.Claim.Outdated }); ok {

@@ -19,7 +19,7 @@ const (
 // So the list never names a seat that cannot start.
 func grow(v *View) Step {
 	wanted, _ := v.spares()
-	seat, ok := first(wanted, (*Place).blank)
+	seat, ok := first(wanted, v.briefed)
 	if !ok || !v.Record.Founded || !v.healthyQuorum() || len(v.learners()) >= v.Store.MaxLearners {
 		return nil
 	}
@@ -41,6 +41,11 @@ func (v *View) inTurn(step Step) Step {
 		Why:     why(Queued, "%s: waiting for its turn, because the operator is copying data for as many clusters as it may", tell.Subject),
 		Stalled: tell.Reason == Stranded, // as it has been since the member was lost
 	}
+}
+
+// briefed reports whether a seat is blank, and has the files that say how to speak to its peers.
+func (v *View) briefed(p *Place) bool {
+	return p.blank() && (v.Record.Takeover == nil || !p.behind())
 }
 
 // Copying reports whether a learner is taking in data, or is about to.
@@ -84,7 +89,7 @@ func finishJoin(v *View) Step {
 		return nil
 	}
 	for _, m := range v.learners() {
-		if m.Seat != nil && m.Seat.blank() && !m.Started {
+		if m.Seat != nil && v.briefed(m.Seat) && !m.Started {
 			return Tell{
 				Why:     why(Joining, "%s: starting it as a learner", m.Name()),
 				Subject: m.Name(),
@@ -95,7 +100,7 @@ func finishJoin(v *View) Step {
 	}
 	m, ok := first(v.learners(), v.caughtUp)
 	switch {
-	case !ok || len(v.Voters()) > v.Spec.Replicas: // in a move, the old member leaves before the next one votes
+	case !ok || len(filter(v.Voters(), func(m *Member) bool { return m.Old == nil })) > v.Spec.Replicas: // in a move, the old member leaves before the next one votes
 		return nil
 	case !v.mayPromote():
 		return v.refused("promote", m)
@@ -131,11 +136,17 @@ func (v *View) companion() (*Place, bool) {
 
 // tellQuorum changes the member list through the leader, or else through any
 // voter that is well. The caller has checked that there is one.
-func (v *View) tellQuorum(verb member.Verb, m member.Member, subject string, reason Why) Tell {
+func (v *View) tellQuorum(verb member.Verb, m member.Member, subject string, reason Why) Step {
 	usable := func(via *Member) bool { return via != nil && via.ID != m.ID && via.Well() }
 	via := v.Leader()
 	if !usable(via) {
 		via, _ = first(v.Members, usable)
+	}
+	switch {
+	case via == nil: // the only member has nobody else to go through
+		via = v.Leader()
+	case via.Old != nil:
+		return v.tellOld(verb, m, subject, reason)
 	}
 	return Tell{
 		Why:     reason,

@@ -12,7 +12,7 @@ func (v *View) NeedsClaim(p *Place) bool {
 	if !v.Record.Founded && p == v.founder() {
 		return false // its loss is judged first
 	}
-	return !v.Record.Founded || v.Quorum && p.Member == nil
+	return !v.Record.Founded || (v.Quorum || v.Record.Takeover.Joined()) && p.Member == nil
 }
 
 // Dismissed reports whether everything of a seat but its volume should go.

@@ -21,7 +21,7 @@ type Prefix struct {
 func followOrigin(v *View) Step {
 	r, origin := v.Record.Restore, v.Spec.Origin
 	switch {
-	case !v.Record.Fresh(), r == nil && origin == nil:
+	case !v.Record.Fresh(), v.Record.Takeover != nil, r == nil && origin == nil:
 		return nil
 	case r != nil && origin != nil && samePlace(r.Target, *origin) && r.Target.Time.Equal(origin.Time):
 		return nil

@@ -20,6 +20,9 @@ var rules = []rule{
 	beginRecord,
 	adoptSeats,
 	rememberDrill,
+	followPredecessor,
+	followOldPods,
+	withdraw,
 	callOffRestore,
 	takePrecaution,
 	hibernate,
@@ -27,6 +30,8 @@ var rules = []rule{
 
 	shutOut,
 	followOrigin,
+	checkOld,
+	copyOld,
 	beginRestore,
 	recoverUnasked,
 	restore,
@@ -46,6 +51,7 @@ var rules = []rule{
 	removeStranger,
 	removeLost,
 	removeStranded,
+	dropOld,
 	shrink,
 
 	rememberMembers,
@@ -54,6 +60,7 @@ var rules = []rule{
 	deleteRetiredVolume,
 	grow,
 	unstage,
+	relieveOld,
 
 	relieve,
 	operate,
@@ -62,6 +69,7 @@ var rules = []rule{
 	roll,
 	reload,
 	rotate,
+	securePeers,
 	move,
 	finishGrowth,
 	keepSchedule,

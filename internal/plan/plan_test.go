@@ -11,7 +11,8 @@ import (
 
 // Each block of a scenario is a script for the simulator, then the steps that
 // were taken and the status that they led to. A block that begins with "cluster"
-// or "new" starts afresh. To accept a change: go test ./internal/plan -rewrite
+// or "new" starts afresh, and so does "world", with no cluster yet.
+// To accept a change: go test ./internal/plan -rewrite
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		t.Parallel()
@@ -21,11 +22,11 @@ func TestScenarios(t *testing.T) {
 			for _, arg := range d.CmdArgs {
 				line = append(line, arg.String())
 			}
-			if d.Cmd == "cluster" || d.Cmd == "new" {
+			if d.Cmd == "cluster" || d.Cmd == "new" || d.Cmd == "world" {
 				w = sim.New(1)
 			}
-			if d.Cmd == "new" {
-				line[0] = "apply"
+			if first, renamed := map[string]string{"new": "apply", "world": ""}[d.Cmd]; renamed {
+				line[0] = first
 			}
 			if err := w.Run(strings.Join(line, " ") + "\n" + d.Input); err != nil {
 				d.Fatalf(t, "%v\n%s", err, strings.Join(w.History(), "\n"))

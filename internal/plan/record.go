@@ -37,7 +37,8 @@ type Record struct {
 	Operation *OperationRecord `json:"operation,omitempty"`
 
 	// Restore lasts until its incarnation is founded, or it is given up.
-	Restore *Restore `json:"restore,omitempty"`
+	Restore  *Restore  `json:"restore,omitempty"`
+	Takeover *Takeover `json:"takeover,omitempty"`
 	// Inherits is where the archive ended from which the cluster was first founded.
 	Inherits member.Point `json:"inherits,omitzero"`
 	// Prefix is what a new cluster knows of the place for its archive.
@@ -50,7 +51,7 @@ type Record struct {
 }
 
 // Fresh reports whether the cluster has never been founded, in any incarnation.
-func (r Record) Fresh() bool { return !r.Founded && (r.Restore == nil || r.Restore.From == FromOrigin) }
+func (r Record) Fresh() bool { return !r.Founded && (r.Restore == nil || r.Restore.first()) }
 
 // Restoring reports whether an incarnation has been fenced, and its successor is not yet founded.
 func (r Record) Restoring() bool { return !r.Founded && !r.Fresh() }
@@ -186,11 +187,12 @@ func beginRecord(v *View) Step {
 	case v.Record.Incarnation != "":
 		return nil
 	case v.Traces != "":
-		traced := v.traced()
+		traced, t := v.traced(), v.TracedTakeover
+		founded := !t.In(Checking, Copying, Withdrawn) && (!t.In(Withdrawing) || !t.ByCopy)
 		return Note{
 			Why:    why(RecordLost, "the record is missing; rebuilding it for incarnation %s", traced),
 			Action: "rebuild-record",
-			Record: v.withPodsAhead(Record{Incarnation: traced, Founded: true}.with(v.foundSeats()...)),
+			Record: v.withPodsAhead(Record{Incarnation: traced, Founded: founded, Takeover: t}.with(v.foundSeats()...)),
 		}
 	}
 	return Note{
@@ -228,7 +230,7 @@ func rememberMembers(v *View) Step {
 			entry.Claim, entry.Volume = m.Seat.Claim.UID, m.Seat.Claim.Volume
 		}
 		next.Members = append(next.Members, entry)
-		if m.Well() {
+		if m.Well() && m.Seat != nil {
 			seat := m.Seat.Entry
 			seat.Recreated, seat.Version = 0, m.Seat.status().Version
 			next = next.with(seat)

@@ -47,7 +47,7 @@ func (r *Recovery) sourceName() string {
 
 // Recovery returns the plan, or nil unless a cluster that should have a quorum has none.
 func (v *View) Recovery() *Recovery {
-	if v.Quorum || !v.Record.Founded || v.Spec.Replicas == 0 {
+	if v.Quorum || !v.Record.Founded || v.Spec.Replicas == 0 || v.Record.Takeover.Joined() && !v.orphaned() {
 		return nil
 	}
 	r := &Recovery{Survivors: v.survivors(), Archive: v.archiveEnd(), Unread: v.unread()}

@@ -9,7 +9,7 @@ import (
 // removeStranger removes a member that has no seat, whoever added it.
 func removeStranger(v *View) Step {
 	return v.removeFirst(func(m *Member) (Why, bool) {
-		return why(Stranger, "member %s at %s has no seat", m.ID, m.Host), m.Seat == nil
+		return why(Stranger, "member %s at %s has no seat", m.ID, m.Host), m.Seat == nil && m.Old == nil
 	})
 }
 
@@ -26,7 +26,7 @@ func removeStranded(v *View) Step {
 	wanted, _ := v.spares()
 	// Learners that stand in for members already removed are spoken for. A blank
 	// seat never is, since a store may take no learner while a voter is missing.
-	spokenFor := max(0, v.Spec.Replicas-len(v.Voters()))
+	spokenFor := max(0, v.Spec.Replicas-len(v.Voters())+len(v.predecessors()))
 	if !slices.ContainsFunc(wanted, (*Place).blank) && len(v.staying(v.learners())) <= spokenFor {
 		return nil
 	}
@@ -96,23 +96,39 @@ func (v *View) remove(m *Member, reason Why) Step {
 	if !v.mayRemove(m) {
 		return v.refused("remove", m)
 	}
-	if m != v.Leader() || m.Seat == nil || m.Seat.status() == nil || m.Seat.status().Member != m.ID || m.Seat.status().NoHandOver {
+	if m != v.Leader() || !v.canHandOver(m) {
 		return v.tellQuorum(member.Remove, m.Member, m.Name(), reason)
 	}
 	heir, _ := v.heir(m)
 	return v.handOver(m, heir, why(reason.Reason, "%s; first it hands leadership to %s", reason.Detail, heir.Name()))
 }
 
+func (v *View) canHandOver(m *Member) bool {
+	if m.Old != nil {
+		return m.Old.Votes && !v.Store.NoHandOver
+	}
+	return m.Seat != nil && m.Seat.status() != nil && m.Seat.status().Member == m.ID && !m.Seat.status().NoHandOver
+}
+
 // heir picks another voter that is well, and if possible one that is to stay.
 func (v *View) heir(leader *Member) (*Member, bool) {
 	heirs := filter(v.Members, func(m *Member) bool { return m != leader && m.Well() })
-	if heir, ok := first(heirs, func(m *Member) bool { return !m.Seat.doomed() && !v.Leaving(m.Seat) }); ok {
+	stays := func(m *Member) bool {
+		if back := v.Record.Takeover.In(Withdrawing); back || m.Old != nil {
+			return back && m.Old != nil
+		}
+		return !m.Seat.doomed() && !v.Leaving(m.Seat)
+	}
+	if heir, ok := first(heirs, stays); ok {
 		return heir, true
 	}
 	return first(heirs, (*Member).Well)
 }
 
 func (v *View) handOver(leader, heir *Member, reason Why) Step {
+	if leader.Old != nil {
+		return v.tellOld(member.HandOver, heir.Member, leader.Name()+" to "+heir.Name(), reason)
+	}
 	return Tell{
 		Why:     reason,
 		Subject: leader.Name() + " to " + heir.Name(),

@@ -17,6 +17,8 @@ const (
 	FromArchive Source = "Archive"
 	// FromOrigin is the archive that a new cluster is made from.
 	FromOrigin Source = "Origin"
+	// FromOld is the cluster that a new one takes over by copy.
+	FromOld Source = "Old"
 	// FromSurvivor is the founder's own disk.
 	FromSurvivor Source = "Survivor"
 	FromNothing  Source = "Nothing"
@@ -64,7 +66,13 @@ func (r Restore) anew(next member.Incarnation) *Restore {
 	return &r
 }
 
+// first reports whether it is a cluster's first founding.
+func (r Restore) first() bool { return r.From == FromOrigin || r.From == FromOld }
+
 func (r Restore) reason() Reason {
+	if r.From == FromOld {
+		return TakingOver
+	}
 	if r.Approval != nil {
 		return Recovering
 	}
@@ -172,6 +180,10 @@ func (v *View) finishRestore(next Record) Step {
 	next.Forebears, next.Offshoots, next.Began = v.history(), nil, max(next.Began, v.Store.Revision)
 	source := "no data"
 	switch {
+	case r.From == FromOld:
+		t := *next.Takeover
+		t.Phase, t.Since = Relieving, v.Now
+		source, next.Takeover = "the data of "+t.StatefulSet, &t
 	case r.Built != nil:
 		source = describePoint(r.Built.Point)
 	case r.Founder != nil:

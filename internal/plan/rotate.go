@@ -23,6 +23,8 @@ type Authority struct {
 	Spent bool
 	// Borrowed means that the newest CA is the user's, and Chosen that the change is the user's doing.
 	Borrowed, Chosen bool
+	// Inherited means that the old CA came with a takeover. Only members hold its certificates, so nobody is waited for.
+	Inherited bool
 }
 
 // Stage is how far an Authority has got. It goes on only once every member has got there too.
@@ -82,10 +84,12 @@ func (v *View) nextStage(a Authority) (to Stage, cause string) {
 	case a.Stage == Steady && v.asks(RotateCAs) && !a.Borrowed:
 		return Trusting, "having new CAs trusted beside the old, for " + v.Operation.Name
 	case a.Stage == Steady || !v.spread():
-	case a.Stage == Trusting && (!a.Chosen || v.Now.Sub(v.Published) >= PublishFor):
+	case a.Stage == Trusting && (!a.Chosen || a.Inherited || v.Now.Sub(v.Published) >= PublishFor):
 		return Reissued, "every member trusts the new CAs; issuing certificates from them"
 	case a.Stage == Reissued && v.asks(DropOldCAs):
 		return Dropping, "dropping the old CAs, for " + v.Operation.Name
+	case a.Stage == Reissued && a.Inherited:
+		return Dropping, "dropping the old cluster's CA"
 	case a.Stage == Reissued && a.Spent:
 		return Dropping, "dropping the old CAs, which are about to expire"
 	case a.Stage == Dropping:

@@ -53,7 +53,7 @@ func (v *View) fits(revision string) bool {
 
 // lowered returns a voter that knows of a Lower command in force.
 func (v *View) lowered() (*Member, bool) {
-	return first(v.Members, func(m *Member) bool { return m.Well() && m.Seat.status().Lowered != "" })
+	return first(v.Members, func(m *Member) bool { return m.Well() && m.runs() && m.Seat.status().Lowered != "" })
 }
 
 // lower makes the store ready for an older series, once that has been rehearsed.
@@ -68,7 +68,7 @@ func lower(v *View) Step {
 	if _, told := v.lowered(); told {
 		return Wait{Why: why(Downgrading, "waiting for every member's data to be ready for %s", want)}
 	}
-	step := v.tellQuorum(member.Lower, member.Member{}, "to "+string(want), why(Downgrading, "telling the store to get ready for %s", want))
+	step, _ := v.tellQuorum(member.Lower, member.Member{}, "to "+string(want), why(Downgrading, "telling the store to get ready for %s", want)).(Tell)
 	step.Command.Series = want
 	return step
 }

@@ -43,7 +43,7 @@ func brimful(s *member.Status) bool {
 
 // holding returns the members that are well and whose status matches.
 func (v *View) holding(match func(*member.Status) bool) []*Member {
-	return filter(v.Members, func(m *Member) bool { return m.Well() && match(m.Seat.status()) })
+	return filter(v.Members, func(m *Member) bool { return m.Well() && m.runs() && match(m.Seat.status()) })
 }
 
 // hindrance says why a member that is well cannot be defragmented, if it cannot.
@@ -193,7 +193,7 @@ func (v *View) SpaceWarning() (Why, bool) {
 		all = append(all, why(VolumeFilling, "%s: its volume of %s is over %d%% full; raise spec.storage.size",
 			p.Name, member.Spell(volume.Capacity), percent(volume.Capacity-volume.Free, volume.Capacity)/5*5))
 	}
-	for _, m := range filter(v.Members, (*Member).Well) {
+	for _, m := range v.holding(func(*member.Status) bool { return true }) {
 		if hindrance, ok := m.hindrance(); ok && (wasteful(m.Seat.status()) || m.Seat.Report.Defragmentation.Error != "") {
 			all = append(all, hindrance)
 		}

@@ -93,9 +93,12 @@ func (v *View) stage() Step {
 		return v.restoreWait("it will be tried again")
 	}
 	staging := member.Staging{For: r.Next, Seen: r.Seen}
-	if r.From == FromSurvivor {
+	switch r.From {
+	case FromSurvivor:
 		staging.Salvage = cmp.Or(v.abandonedOn(p), r.Replaces)
-	} else {
+	case FromOld:
+		staging.Old = true
+	default:
 		if step := v.build(); step != nil {
 			return step
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/quorate-dev/quorate/internal/member"
 )
 
-// Step is one of Note, Tell, Restart, Rotate, ShutOut, DeleteVolume, Wait and Settled.
+// Step is one of Note, Tell, Restart, Rotate, ShutOut, DeleteVolume, ScaleOld, RestartOld, Wait and Settled.
 type Step interface {
 	fmt.Stringer
 	Explain() Why
@@ -54,6 +54,12 @@ const (
 	Snapshotting    Reason = "Snapshotting"
 	SnapshotFailed  Reason = "SnapshotFailed"
 	DrillFailed     Reason = "DrillFailed"
+
+	TakingOver      Reason = "TakingOver"
+	TakeoverRefused Reason = "TakeoverRefused"
+	DowntimeNeeded  Reason = "DowntimeNeeded"
+	BackingOut      Reason = "BackingOut"
+	BackedOut       Reason = "BackedOut"
 
 	Defragmenting         Reason = "Defragmenting"
 	DefragmentationFailed Reason = "DefragmentationFailed"

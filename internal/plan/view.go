@@ -40,6 +40,8 @@ type Member struct {
 	member.Member
 	// Seat is nil for a stranger: a member whose address is no active seat's.
 	Seat *Place
+	// Old is set for a member of the cluster that is being taken over. It has no seat, and is no stranger.
+	Old *Predecessor
 	// knownClaim and knownVolume are where the record last saw its data.
 	knownClaim, knownVolume string
 }
@@ -62,12 +64,13 @@ func Look(c Cluster) *View {
 			v.Store = status
 		}
 	}
+	v.hearOld()
 	v.Quorum = v.Store != nil && v.Store.InQuorum
 	v.seatMembers()
 	for _, p := range v.Seats {
 		p.Stranded = v.stranded(p)
 	}
-	if len(c.Operations) > 0 {
+	if len(c.Operations) > 0 && (!c.Record.Takeover.Joined() || v.orphaned()) {
 		v.Operation = v.turn()
 	}
 	return v
@@ -97,7 +100,7 @@ func (v *View) backers(of *member.Status) int {
 
 func (v *View) seatMembers() {
 	for _, entry := range v.List() {
-		m := &Member{Member: entry}
+		m := &Member{Member: entry, Old: v.predecessor(entry)}
 		if p, ok := first(v.Seats, func(p *Place) bool { return p.Active() && p.Host == m.Host }); ok {
 			m.Seat, p.Member = p, m
 		}
@@ -156,7 +159,9 @@ func (v *View) whole() bool {
 }
 
 // Hibernating reports whether no pod should run.
-func (v *View) Hibernating() bool { return v.Spec.Replicas == 0 && !v.staysUp() }
+func (v *View) Hibernating() bool {
+	return v.Spec.Replicas == 0 && !v.staysUp() && !v.Record.Takeover.Entangled()
+}
 
 // Active reports whether the seat has, or is to get, a pod.
 func (p *Place) Active() bool { return p.Entry.State == Active }
@@ -200,6 +205,9 @@ func (p *Place) hasProblem(causes ...member.Cause) bool {
 
 // Name is the member's seat, or for a stranger its identity and address.
 func (m *Member) Name() string {
+	if m.Old != nil {
+		return m.Old.Name
+	}
 	if m.Seat == nil {
 		return string(m.ID) + "@" + m.Host
 	}
@@ -208,6 +216,9 @@ func (m *Member) Name() string {
 
 // Well reports whether the member is known to vote now, and can be counted on.
 func (m *Member) Well() bool {
+	if m.Old != nil {
+		return !m.Learner && m.Old.Problem == ""
+	}
 	return !m.Learner && m.runs() && m.Seat.Report.Serving()
 }
 

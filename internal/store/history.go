@@ -47,4 +47,6 @@ type Seed struct {
 	Seen member.Revision
 	// Exact leaves out all that is done for those clients' sake. It is for a copy that has none.
 	Exact bool
+	// Moved is for a copy that lacks nothing, and whose clients go on where they were.
+	Moved bool
 }

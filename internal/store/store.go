@@ -71,10 +71,18 @@ type Start struct {
 	Self member.ID
 }
 
-// Process is a running store. Its methods may be called concurrently.
-//
-// The changes to the member list succeed if they have already been made, and
+// Changer changes a member list. The changes succeed if they have already been made, and
 // return an error that wraps member.ErrNotNow if they are worth asking for again.
+type Changer interface {
+	AddLearner(ctx context.Context, host string) error
+	Promote(ctx context.Context, id member.ID) error
+	Remove(ctx context.Context, id member.ID) error
+	// HandOver passes leadership to a voter. It does nothing on a follower. If the
+	// Status says NoHandOver, it fails with errors.ErrUnsupported.
+	HandOver(ctx context.Context, to member.ID) error
+}
+
+// Process is a running store. Its methods may be called concurrently.
 type Process interface {
 	// Status fails if the store does not answer. Lacking a quorum is no
 	// failure, and delays the answer by a second at most.
@@ -83,12 +91,7 @@ type Process interface {
 	// under it, or returns "". It is cheap, and an unreadable file is not gone.
 	Vanished() string
 
-	AddLearner(ctx context.Context, host string) error
-	Promote(ctx context.Context, id member.ID) error
-	Remove(ctx context.Context, id member.ID) error
-	// HandOver passes leadership to a voter. It does nothing on a follower. If the
-	// Status says NoHandOver, it fails with errors.ErrUnsupported.
-	HandOver(ctx context.Context, to member.ID) error
+	Changer
 
 	// Stop asks the store to end, kills it if it lingers, and waits for it.
 	Stop()

@@ -72,6 +72,14 @@ func (b Builder) Host(n int) string { return b.SeatName(n) + b.hostSuffix() }
 // RecordName names the ConfigMap that holds the record.
 func (b Builder) RecordName() string { return b.Cluster.GetName() + "-state" }
 
+// BudgetName leaves the cluster's own name to the one that it has taken over, whose budget may well have that.
+func (b Builder) BudgetName() string {
+	if b.Takeover.Record != nil {
+		return b.Cluster.GetName() + "-members"
+	}
+	return b.Cluster.GetName()
+}
+
 // RehearsalName names the pod that tries a template.
 func (b Builder) RehearsalName() string { return b.Cluster.GetName() + "-" + rehearsalComponent }
 
@@ -131,6 +139,9 @@ func (b Builder) seatMeta(n int) metav1.ObjectMeta {
 
 // owned makes the cluster the controller of the object that m describes.
 func (b Builder) owned(m metav1.ObjectMeta) metav1.ObjectMeta {
+	if b.Takeover.Entangled && (m.Labels[v1alpha1.LabelMember] != "" || m.Name == b.ClientName()) {
+		return m
+	}
 	m.OwnerReferences = []metav1.OwnerReference{
 		*metav1.NewControllerRef(b.Cluster, v1alpha1.GroupVersion.WithKind(b.Kind.Name())),
 	}

@@ -64,6 +64,11 @@ func (b Builder) SeatService(n int) *corev1.Service {
 	for _, p := range b.seatPorts() {
 		ports = append(ports, servicePort(p, p.Number))
 	}
+	for _, p := range b.Kind.Ports().Plain {
+		if b.Takeover.AcceptPlain {
+			ports = append(ports, servicePort(p, p.Number))
+		}
+	}
 	return &corev1.Service{
 		ObjectMeta: b.owned(b.seatMeta(n)),
 		Spec: corev1.ServiceSpec{
@@ -106,7 +111,7 @@ func (b Builder) ClientService(open bool) *corev1.Service {
 // not ready may always go, since it adds nothing to the quorum.
 func (b Builder) Budget(minAvailable int) *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{
-		ObjectMeta: b.owned(b.meta(b.Cluster.GetName())),
+		ObjectMeta: b.owned(b.meta(b.BudgetName())),
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			MinAvailable:               new(intstr.FromInt(minAvailable)),
 			Selector:                   &metav1.LabelSelector{MatchLabels: b.MemberSelector()},

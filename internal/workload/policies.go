@@ -24,7 +24,7 @@ type (
 // Policies are those that the spec asks for. A rehearsal needs none, since it speaks only to itself.
 func (b Builder) Policies(a Archives) []*networkingv1.NetworkPolicy {
 	wishes := b.Cluster.ClusterSpec().NetworkPolicy.DeepCopy()
-	if !wishes.Enabled {
+	if !wishes.Enabled || b.Takeover.Old != nil || b.Takeover.AcceptPlain { // they would shut out the old members, and plain text
 		return nil
 	}
 	members, archiver := pods(b.MemberSelector()), pods(b.ArchiverSelector())

@@ -55,7 +55,11 @@ func (b Builder) SeatSecret(n int, seats []int, cas Authorities, existing *corev
 	if err := b.certify(secret, existing, now, want); err != nil {
 		return nil, err
 	}
+	b.addTakeover(secret.Data, brought)
 	nameEdition(secret)
+	if record := b.Takeover.Record; record != nil {
+		secret.Data[TakeoverFile] = record
+	}
 	for _, other := range seats {
 		secret.Data[member.SeatsFile] = fmt.Appendln(secret.Data[member.SeatsFile], b.Host(other))
 	}
@@ -67,7 +71,7 @@ func (b Builder) serverNames(seat string) []string {
 	for _, name := range b.Cluster.ClusterSpec().TLS.ExtraNames {
 		names = append(names, string(name))
 	}
-	return names
+	return append(names, slices.DeleteFunc(b.aliases(), func(alias string) bool { return slices.Contains(names, alias) })...)
 }
 
 // ClientsTrusted are the CAs whose clients members let in.

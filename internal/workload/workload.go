@@ -67,6 +67,8 @@ type Ports struct {
 	Metrics int32
 	// Peer are the ports that only other members dial.
 	Peer []Port
+	// Plain are those that are open besides, while a takeover has peers speak plain text.
+	Plain []Port
 }
 
 // Tunnel is a way to a member from outside Kubernetes.
@@ -145,4 +147,5 @@ type Builder struct {
 	Platform    Platform
 	Cluster     v1alpha1.Cluster
 	Incarnation member.Incarnation
+	Takeover    Takeover
 }

@@ -81,6 +81,9 @@ var rows = []row{
 	{"claim-100m", rig.Etcd, "etcd: PVC and pod deleted, 100 MiB", "plain-100m", 1.3, "s", 0, rebuildLarge(100)},
 	{"plain-1g", rig.Etcd, "etcd: plain manifests, rebuild a member of 1 GiB by hand", "", 0, "s", 0, rebuildLargeByHand(1024)},
 	{"claim-1g", rig.Etcd, "etcd: PVC and pod deleted, 1 GiB", "plain-1g", 1.3, "s", 0, rebuildLarge(1024)},
+	{"takeover", rig.Etcd, "etcd: takeover of plain peers with a password and a stop hook", "", 0, "s", 0, takeOver(rig.LikeBitnami, false)},
+	{"takeover-tls", rig.Etcd, "etcd: takeover of peers under the user's CA", "", 0, "s", 0, takeOver(rig.LikeDruid, false)},
+	{"copy", rig.Etcd, "etcd: move of 3.4 by copy", "", 0, "s", 0, takeOver(rig.LikeDruidByDefault, true)},
 	{"plain-restore", rig.Kind{}, "etcd: etcdutl snapshot restore of the final data", "", 0, "s", 0, trial.restorePlain},
 	{"rebuild", rig.Kind{}, "etcd: rebuild 1 GiB and a million changes", "plain-restore", 3, "s", 0, trial.rebuild},
 
@@ -97,6 +100,8 @@ var rows = []row{
 	{"zk-claim-100m", rig.ZooKeeper, "ZooKeeper: PVC and pod deleted, 100 MiB", "zk-plain-100m", 1.3, "s", 0, rebuildLarge(100)},
 	{"zk-plain-1g", rig.ZooKeeper, "ZooKeeper: plain manifests, rebuild a member of 1 GiB by hand", "", 0, "s", 0, rebuildLargeByHand(1024)},
 	{"zk-claim-1g", rig.ZooKeeper, "ZooKeeper: PVC and pod deleted, 1 GiB", "zk-plain-1g", 1.3, "s", 0, rebuildLarge(1024)},
+	{"zk-takeover", rig.ZooKeeper, "ZooKeeper: takeover of plain peers with a stop hook", "", 0, "s", 0, takeOver(rig.LikePravega, false)},
+	{"zk-copy", rig.ZooKeeper, "ZooKeeper: move of a static ensemble by copy", "", 0, "s", 0, takeOver(rig.StaticZooKeeper, true)},
 	{"zk-writes", rig.ZooKeeper, "ZooKeeper: 20,000 writes at 1,000 a second", "", 0, "s", 0, alone(trial.writeWithoutBackup)},
 	{"zk-writes-archived", rig.ZooKeeper, "ZooKeeper: the same, with backups", "zk-writes", tenthSlower, "s", 0, trial.writeWithBackup},
 }

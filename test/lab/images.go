@@ -40,6 +40,15 @@ func (l *Lab) LoadEtcd(ctx context.Context, version string) error {
 	return l.LoadImage(ctx, archive)
 }
 
+// LoadDebianEtcd loads image.DebianEtcdTag, building it if need be.
+func (l *Lab) LoadDebianEtcd(ctx context.Context) error {
+	archive, err := image.DebianEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	return l.LoadImage(ctx, archive)
+}
+
 // LoadZooKeeper loads image.ZooKeeperTag(version), building it if need be. A new lab has none.
 func (l *Lab) LoadZooKeeper(ctx context.Context, version string) error {
 	archive, err := image.ZooKeeper(ctx, version)

@@ -20,6 +20,8 @@ type Cluster struct {
 	Kind      Kind
 	Namespace string
 	Name      string
+	// Password, if set, is that of etcd's root, as whom its clients then log in.
+	Password string
 }
 
 // Cluster returns the handle for a name.

@@ -49,6 +49,8 @@ type Conn interface {
 type route struct {
 	namespace string
 	endpoints []string
+	password  string
+	eager     bool
 	// tls is nil for plain text.
 	tls  *tls.Config
 	dial func(ctx context.Context, address string) (net.Conn, error)
@@ -75,6 +77,7 @@ func (c *Cluster) serviceRoute(ctx context.Context) (route, error) {
 	}
 	r := route{
 		namespace: c.Namespace,
+		password:  c.Password,
 		endpoints: strings.Split(string(secret.Data["endpoints"]), ","),
 		dial: func(ctx context.Context, address string) (net.Conn, error) {
 			return c.rig.DialContext(ctx, "tcp", address)

@@ -19,19 +19,34 @@ const (
 	connectTimeout = 200 * time.Millisecond
 )
 
+// eagerRoute is the Service's, for a client that does not wait long for a pod that is gone.
+func (c *Cluster) eagerRoute(ctx context.Context) (route, error) {
+	r, err := c.serviceRoute(ctx)
+	patiently := r.dial
+	r.eager, r.dial = true, func(ctx context.Context, address string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		return patiently(ctx, address)
+	}
+	return r, err
+}
+
+// ConnectEagerly is Connect for a client of etcd that dials again at once, where gRPC would pause for a second.
+func (c *Cluster) ConnectEagerly(ctx context.Context) (Conn, error) {
+	r, err := c.eagerRoute(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.Kind.connect(ctx, r)
+}
+
 // HoldEagerSession starts a session through the client Service. Until ctx ends
 // it reconnects at once, where the library would pause for a second, so that a
 // gap in its writes is the ensemble's. The caller closes it.
 func (c *Cluster) HoldEagerSession(ctx context.Context) (*Session, error) {
-	r, err := c.serviceRoute(ctx)
+	r, err := c.eagerRoute(ctx)
 	if err != nil {
 		return nil, err
-	}
-	patiently := r.dial
-	r.dial = func(ctx context.Context, address string) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-		defer cancel()
-		return patiently(ctx, address)
 	}
 	dial := func(string, string, time.Duration) (net.Conn, error) {
 		time.Sleep(redialPause)

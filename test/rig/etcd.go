@@ -13,6 +13,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,14 +55,16 @@ func (etcdDriver) blank() (v1alpha1.Cluster, Spec) {
 func (etcdDriver) blankList() client.ObjectList { return &v1alpha1.EtcdClusterList{} }
 
 func (etcdDriver) connect(_ context.Context, r route) (Conn, error) {
-	etcd, err := clientv3.New(clientv3.Config{
-		Endpoints: r.endpoints,
-		TLS:       r.tls,
-		Logger:    zap.NewNop(),
-		DialOptions: []grpc.DialOption{grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-			return r.dial(ctx, address)
-		})},
-	})
+	dial := grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) { return r.dial(ctx, address) })
+	config := clientv3.Config{Endpoints: r.endpoints, TLS: r.tls, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{dial}}
+	if r.password != "" {
+		config.Username, config.Password, config.DialTimeout = "root", r.password, askTimeout
+	}
+	if r.eager {
+		pauses := backoff.Config{BaseDelay: redialPause, Multiplier: 1, MaxDelay: redialPause}
+		config.DialOptions = append(config.DialOptions, grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: askTimeout}))
+	}
+	etcd, err := clientv3.New(config)
 	if err != nil {
 		return nil, err
 	}

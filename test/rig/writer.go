@@ -132,6 +132,20 @@ func (w *Writer) AwaitWrites(ctx context.Context, n int) error {
 	})
 }
 
+// VerifyThrough checks that whoever a cluster's Service leads to has every write acknowledged so far.
+func (w *Writer) VerifyThrough(ctx context.Context, c *Cluster) error {
+	return Poll(ctx, "every write is there", func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, askTimeout)
+		defer cancel()
+		conn, err := c.Connect(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return w.heldBy(ctx, conn)
+	})
+}
+
 // heldBy checks that a member has every write acknowledged so far. The read is
 // linearizable, so a write that it misses is lost rather than late.
 func (w *Writer) heldBy(ctx context.Context, conn Conn) error {

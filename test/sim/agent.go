@@ -115,6 +115,14 @@ func (w *World) startAgent(pod *corev1.Pod) {
 
 // supervise looks after a running store, or judges the disk and starts one.
 func (a *agent) supervise() {
+	if a.old() {
+		if a.running != nil {
+			if _, removed := a.givesUp(); removed {
+				a.running = nil
+			}
+		}
+		return
+	}
 	defer a.tendFiles()
 	if a.tendStaging(); a.defragmenting() {
 		return
@@ -204,7 +212,7 @@ func (a *agent) beginStopping() {
 
 func (a *agent) handOver() {
 	for _, heir := range a.w.votersAround(a) {
-		if !heir.report.Stopping {
+		if !heir.report.Stopping && !heir.old() {
 			_ = a.change(member.Command{Verb: member.HandOver, Member: member.Member{ID: heir.running.member}}) // it stops all the same
 		}
 	}
@@ -212,7 +220,7 @@ func (a *agent) handOver() {
 
 // poll takes the store's status, and passes the marks on.
 func (a *agent) poll() {
-	if a.running == nil {
+	if a.survey(); a.running == nil || a.old() {
 		return
 	}
 	if a.slow {
@@ -230,7 +238,7 @@ func (a *agent) poll() {
 // gossip speaks to the last known members, and to the hosts given.
 func (a *agent) gossip(also []string) {
 	for _, peer := range sorted(a.w.agents) {
-		if _, listed := a.memory.Peers.ByHost(peer.config.Host); (listed || slices.Contains(also, peer.config.Host)) && a.reaches(peer) {
+		if _, listed := a.memory.Peers.ByHost(peer.config.Host); (listed || slices.Contains(also, peer.config.Host)) && !peer.old() && a.reaches(peer) {
 			peer.memory.Hear(a.memory.Gossip(), member.Member{ID: peer.report.Disk.Member, Host: peer.config.Host})
 			a.memory.Hear(peer.memory.Gossip(), member.Member{ID: a.report.Disk.Member, Host: a.config.Host})
 		}
@@ -239,10 +247,12 @@ func (a *agent) gossip(also []string) {
 
 // reaches reports whether two agents, and their stores, can speak.
 func (a *agent) reaches(other *agent) bool {
-	return a == other || a.config.Incarnation == other.config.Incarnation && a.reachable() && other.reachable()
+	return a == other || a.config.Incarnation == other.config.Incarnation && a.reachable() && other.reachable() && a.hears(other) && other.hears(a)
 }
 
-func (a *agent) reachable() bool { return !a.volume.cutOff && a.w.selects(a.config.Seat, a.pod) }
+func (a *agent) reachable() bool {
+	return !a.volume.cutOff && (a.old() || a.w.selects(a.config.Seat, a.pod))
+}
 
 // obey carries out a command.
 func (a *agent) obey(command member.Command) error {
@@ -252,6 +262,9 @@ func (a *agent) obey(command member.Command) error {
 	a.poll()
 	if act, err := disk.Admit(a.config, &a.report, a.memory.Marks, command); !act {
 		return err
+	}
+	if command.Old {
+		return a.changeOld(command)
 	}
 	switch command.Verb {
 	case member.Found, member.Join:

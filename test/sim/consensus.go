@@ -208,7 +208,11 @@ func (w *World) append(e entry) {
 
 // serveClient makes one write through the client Service, now and then.
 func (w *World) serveClient() {
-	if w.now.Sub(epoch)%(4*tickLength) != 0 || !w.leads() || w.held["clients"] {
+	if w.now.Sub(epoch)%(4*tickLength) != 0 || !w.leads() || w.held["clients"] || w.old.frozen && w.store.leader.old() {
+		return
+	}
+	if w.old.size > 0 && w.oldServes() {
+		w.write()
 		return
 	}
 	for _, a := range w.votersAround(w.store.leader) {
@@ -244,7 +248,7 @@ func (w *World) reconfigure(command member.Command) error {
 		return member.NotNow("not every voter is connected")
 	case command.Verb == member.AddLearner:
 		w.store.added++
-		w.commit(replaced(list, member.Member{ID: member.ID(fmt.Sprint("m", w.store.added)), Host: command.Member.Host, Learner: true}))
+		w.commit(replaced(list, member.Member{ID: member.ID(fmt.Sprint("m", w.store.added)), Host: command.Member.Host, Address: command.Member.Address, Learner: true}))
 	case command.Verb == member.Remove && !m.Learner && len(list.Voters()) == 1:
 		return member.NotNow("the last voter cannot be removed")
 	case command.Verb == member.Remove:
@@ -253,6 +257,9 @@ func (w *World) reconfigure(command member.Command) error {
 			w.elect() // a leader that has removed itself does not leave the rest to time out
 		}
 	case command.Verb == member.Promote && listed && !m.Learner:
+	case command.Verb == member.Readdress && listed:
+		m.Address = ""
+		w.commit(replaced(list, m))
 	case at < 0:
 		return member.NotNow("member %s is not connected", command.Member.ID)
 	case command.Verb == member.HandOver:

@@ -23,6 +23,9 @@ func (w *World) runControllers() {
 			controller()
 		}
 	}
+	if w.old.size > 0 && !w.sometimes(3) {
+		w.keepOld()
+	}
 }
 
 func (w *World) collectGarbage() {
@@ -54,7 +57,12 @@ func (w *World) destroyVolume(name string) {
 	_ = remove[*corev1.PersistentVolume](w, name) // a claim may never have had one
 }
 
-func (w *World) pod(seat string) (*corev1.Pod, bool) { return find[*corev1.Pod](w.api, seat+"-0") }
+func (w *World) pod(seat string) (*corev1.Pod, bool) {
+	if isOld(seat) {
+		return find[*corev1.Pod](w.api, seat)
+	}
+	return find[*corev1.Pod](w.api, seat+"-0")
+}
 
 func seatOf(pod *corev1.Pod) string { return strings.TrimSuffix(pod.Name, "-0") }
 
@@ -69,6 +77,9 @@ func (w *World) warn(about client.Object, reason, message string) {
 func (w *World) keepPods() {
 	w.keepArchiver()
 	for _, set := range all[*appsv1.StatefulSet](w.api) {
+		if set.Name == oldName {
+			continue
+		}
 		if set.Status.ObservedGeneration != set.Generation {
 			edit(w.api, set, func(s *appsv1.StatefulSet) { s.Status.ObservedGeneration = s.Generation })
 		}
@@ -91,6 +102,9 @@ func (w *World) keepPods() {
 
 func (w *World) schedule() {
 	for _, pod := range all[*corev1.Pod](w.api) {
+		if isOld(pod.Name) {
+			continue
+		}
 		if pod.Spec.NodeName == "" && terminating(pod) {
 			w.api.drop(pod)
 			continue
@@ -163,12 +177,14 @@ func (w *World) provision(claim *corev1.PersistentVolumeClaim, node string) {
 func (w *World) evict(pod *corev1.Pod) error {
 	ready := 0
 	for _, p := range all[*corev1.Pod](w.api) {
-		if isReady(p) {
+		if isReady(p) && !isOld(p.Name) {
 			ready++
 		}
 	}
-	if budget, ok := find[*policyv1.PodDisruptionBudget](w.api, name); ok && isReady(pod) && ready <= budget.Spec.MinAvailable.IntValue() {
-		return apierrors.NewTooManyRequests("the eviction would violate the disruption budget", 0)
+	for _, budget := range all[*policyv1.PodDisruptionBudget](w.api) {
+		if isReady(pod) && ready <= budget.Spec.MinAvailable.IntValue() {
+			return apierrors.NewTooManyRequests("the eviction would violate the disruption budget", 0)
+		}
 	}
 	return w.api.delete(pod, metav1.DeletePropagationBackground)
 }

@@ -158,7 +158,7 @@ func (a *agent) change(command member.Command) error {
 		a.w.store.lowered, a.w.store.loweredIn = command.Series, a.config.Incarnation
 		return nil
 	}
-	return a.w.reconfigure(command)
+	return a.w.reconfigure(a.addressed(command))
 }
 
 // models are the store as it is for etcd, and as it is for ZooKeeper.

@@ -171,6 +171,9 @@ func (w *World) strikeOne(fault, target string) error {
 	if strike, ok := otherFaults[fault]; ok {
 		return strike(w, target)
 	}
+	if strike, ok := takeoverFaults[fault]; ok {
+		return strike(w, target)
+	}
 	if strike, ok := archiveFaults[fault]; ok {
 		return strike(w, target)
 	}
@@ -178,6 +181,9 @@ func (w *World) strikeOne(fault, target string) error {
 }
 
 func (w *World) volumeOf(seat string) (*volume, bool) {
+	if v, ok := w.volumes[seat]; ok && isOld(seat) {
+		return v, true
+	}
 	claim, ok := find[*corev1.PersistentVolumeClaim](w.api, seat)
 	if !ok {
 		return nil, false

@@ -39,8 +39,8 @@ func (a *agent) tendFiles() {
 		m.files, m.synced, m.annotations = secret.Data, a.w.now, pod.Annotations
 	}
 	a.report.Edition, a.report.Unloaded = string(m.files[member.EditionFile]), ""
-	for _, name := range []string{member.PeerCAFile, member.ClientCAFile} {
-		if a.running != nil && !bytes.Equal(m.files[name], m.loaded[name]) {
+	for _, name := range []string{member.PeerCAFile, member.ClientCAFile, member.AcceptPlainFile, member.DialPlainFile} {
+		if a.running != nil && (name != member.DialPlainFile || a.w.store.noHandOver) && !bytes.Equal(m.files[name], m.loaded[name]) {
 			a.report.Unloaded = name
 		}
 	}

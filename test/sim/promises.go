@@ -52,6 +52,9 @@ func (w *World) steadyVoters() int {
 		if !ok || terminating(pod) || pod.UID != a.pod.UID {
 			return true
 		}
+		if a.old() {
+			return a.config.Seat >= oldSeat(w.oldReplicas())
+		}
 		set, ok := find[*appsv1.StatefulSet](w.api, a.config.Seat)
 		return !ok && len(pod.OwnerReferences) > 0 || ok && *set.Spec.Replicas == 0
 	}))
@@ -60,7 +63,8 @@ func (w *World) steadyVoters() int {
 // checkQuorumKept follows each of the operator's changes.
 func (w *World) checkQuorumKept(change string, votersBefore int) {
 	cluster, exists := w.cluster()
-	if votersBefore == 0 || w.succession.warrant != nil || len(w.store.acknowledged) == 0 || !exists || terminating(cluster) || cluster.Spec.Size() == 0 {
+	if votersBefore == 0 || w.succession.warrant != nil || len(w.store.acknowledged) == 0 || !exists || w.old.phase == "Copying" ||
+		(terminating(cluster) || cluster.Spec.Size() == 0) && w.oldReplicas() == 0 {
 		return
 	}
 	restart := strings.HasPrefix(change, "evict Pod")
@@ -116,6 +120,7 @@ func (w *World) checkGivingUp(v *volume, seat string) {
 	switch {
 	case v.data.foreign && v.seenForeign:
 		w.violate(4, "the foreign data of %s is given up", seat)
+	case w.old.phase == "BackedOut" && (!w.leads() || !v.data.votes(w.members())):
 	case len(w.store.acknowledged) == 0, terminating(cluster) && cluster.Spec.DeletionPolicy == v1alpha1.DeletionDelete:
 	case v.unread && !v.data.foreign:
 		w.violate(4, "the data of %s is given up, although it may be newer than the recovery's", seat)
@@ -135,7 +140,7 @@ func (w *World) canHeal() bool {
 	}
 	var intact []*replica
 	for _, v := range sorted(w.volumes) {
-		if v.data != nil && !v.data.damaged && v.data.cluster == string(w.store.acknowledgedBy) && !v.data.rolledBack && w.nodes[v.node] != nil {
+		if v.data != nil && !v.data.damaged && v.data.cluster == string(w.store.acknowledgedBy) && !v.data.rolledBack && (w.nodes[v.node] != nil || v.node == "" && w.agents[string(v.data.member)] != nil) {
 			intact = append(intact, v.data)
 		}
 	}

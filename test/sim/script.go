@@ -36,6 +36,7 @@ const (
 //	heal KEY=VALUE...     end a storm; see World.heal
 //	show TOPIC...         note facts among the steps; see topics
 //	restore KEY=VALUE...  ask for one; see World.restore
+//	old SIZE TRAIT...     start a cluster to take over; see runOld
 //	traits TRAIT...       make the store differ from etcd; see setTraits
 //
 // The other commands are the faults, each with the seats or nodes that it strikes.
@@ -88,8 +89,12 @@ func (w *World) command(verb string, args []string) error {
 		return err
 	case "heal":
 		return w.heal(args)
+	case "heal-takeover":
+		return w.healTakeover()
 	case "restore":
 		return w.restore(args)
+	case "old":
+		return w.runOld(args)
 	case "traits":
 		return w.setTraits(args)
 	case "maybe":
@@ -176,6 +181,14 @@ func setField(spec *v1alpha1.EtcdClusterSpec, key, value string) error {
 		spec.Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(value)}
 	case "tls":
 		spec.TLS.Client = v1alpha1.ClientTLS(value)
+	case "fromCluster": // NAME, and any of ",allowDowntime" and ",peerCA"
+		if spec.Bootstrap = nil; value != "" {
+			set, options, _ := strings.Cut(value, ",")
+			from := &v1alpha1.FromCluster{StatefulSet: v1alpha1.ObjectName(set), AllowDowntime: strings.Contains(options, "allowDowntime")}
+			if spec.Bootstrap = (&v1alpha1.Bootstrap{FromCluster: from}); strings.Contains(options, "peerCA") {
+				from.PeerCASecret = "company"
+			}
+		}
 	case "paused":
 		spec.Paused = value == "true"
 	case "deletionPolicy":

@@ -64,6 +64,8 @@ func (a *agent) obtain(staging member.Staging) (*replica, error) {
 		return nil, errors.New("its volume has no room")
 	case a.volume.unreadable:
 		return nil, errors.New("input/output error")
+	case staging.Old:
+		return a.copyOld()
 	case staging.Salvage != "" && (data == nil || data.damaged || data.cluster != string(staging.Salvage)):
 		return nil, errors.New("the data changed while it was salvaged")
 	case staging.Salvage != "":

@@ -16,6 +16,9 @@ import (
 // while the world is unruly, and then wants it to heal. Each storm draws on a few of
 // the families of faults, so that those meet each other more often than in a mix of all.
 func (w *World) Storm() error {
+	if w.choice.IntN(8) == 0 {
+		return w.stormATakeover()
+	}
 	var families []family
 	for len(families) == 0 {
 		families = slices.DeleteFunc(slices.Clone(allFamilies), func(family) bool { return w.choice.IntN(5) < 3 })

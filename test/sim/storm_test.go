@@ -63,14 +63,14 @@ func TestStorms(t *testing.T) {
 
 func explain(seed uint64, failed *World) string {
 	script := failed.Shrink()
-	w, err := Replay(script)
+	w, _ := Replay(script) // it fails as the storm did
 	events := w.History()
 	if !*inFull {
 		events = slices.DeleteFunc(events, func(line string) bool { return strings.Contains(line, "    ") && !strings.Contains(line, "  event ") })
 		events = events[max(0, len(events)-25):]
 	}
 	return fmt.Sprintf("seed %d: %v\nagain: go test ./test/sim -run Storms -storms 1 -seed %[1]d -history\n\nshrunk from %[3]d lines to:\n%s\n\n%s\n",
-		seed, err, len(failed.script), strings.Join(script, "\n"), strings.Join(events, "\n"))
+		seed, failed.violated, len(failed.script), strings.Join(script, "\n"), strings.Join(events, "\n"))
 }
 
 // reasons are all that the planner declares, and the causes that it passes on from agents.

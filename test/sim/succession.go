@@ -48,12 +48,16 @@ func (w *World) watchRecord(object client.Object) {
 	var record struct {
 		Incarnation member.Incarnation `json:"incarnation"`
 		Founded     bool               `json:"founded"`
+		Takeover    struct{ Phase string }
 	}
 	stored, ok := object.(*corev1.ConfigMap)
 	if !ok || json.Unmarshal([]byte(stored.Data["record.json"]), &record) != nil {
 		return
 	}
+	w.watchTakeover(record.Incarnation, record.Takeover.Phase)
 	switch s := &w.succession; {
+	case record.Founded && record.Takeover.Phase == "" && s.open == "" && w.old.size > 0:
+		w.old.forgotten = true
 	case record.Founded && record.Incarnation != s.open:
 		w.succeed(record.Incarnation)
 	case record.Founded && s.warrant != nil:
@@ -217,6 +221,8 @@ func (w *World) succeed(next member.Incarnation) {
 		w.violate(1, "the cluster goes back to incarnation %s, although clients have had %s", next, s.open)
 	case restored && s.open != "" && lastOf(log).revision <= s.highest:
 		w.violate(1, "incarnation %s starts at revision %d, and clients have seen %d", next, lastOf(log).revision, s.highest)
+	case restored && w.old.size > 0 && s.open == "" && !w.holdsAcknowledged(&replica{log: log}):
+		w.violate(1, "the copy lacks an acknowledged write")
 	case restored:
 		lost := slices.DeleteFunc(slices.Clone(w.store.acknowledged), func(e entry) bool {
 			return !e.write || slices.ContainsFunc(log, func(kept entry) bool { return kept.serial == e.serial })
@@ -248,6 +254,9 @@ func (w *World) checkService() {
 // superseded reports whether another incarnation runs in the place of an agent's.
 // The model has one leader, and that of a cluster which nobody can reach is of no interest.
 func (w *World) superseded(a *agent) bool {
+	if w.old.static && w.leadsToOld() && w.oldReplicas() > 0 {
+		return !a.old()
+	}
 	return !w.selects(a.config.Seat, a.pod) && slices.ContainsFunc(sorted(w.agents), func(other *agent) bool {
 		return other.running != nil && other.config.Incarnation != a.config.Incarnation && w.selects(other.config.Seat, other.pod)
 	})

@@ -148,7 +148,7 @@ func (a *agent) compare() {
 	end := len(a.running.log)
 	c := disk.Comparison{Revision: a.running.last().revision, Voters: len(a.w.members().Voters()), Sums: map[string]string{}}
 	for _, voter := range a.w.votersAround(a.w.store.leader) {
-		if log := voter.running.log; len(log) >= end && !voter.slow && a.reaches(voter) {
+		if log := voter.running.log; len(log) >= end && !voter.slow && !voter.old() && a.reaches(voter) {
 			c.Sums[voter.config.Host] = fmt.Sprint(log[end-1].term, log[end-1].revision, voter.running.flaw)
 			if voter.known.Copy {
 				c.Copies = append(c.Copies, voter.config.Host)

@@ -51,6 +51,7 @@ type World struct {
 	agents   map[string]*agent
 	store    consensus
 	space    space
+	old      oldCluster
 	trust    trustWatch
 	operator operatorHost
 	// archiver is nil while none runs.

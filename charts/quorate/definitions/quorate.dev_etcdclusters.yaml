@@ -799,7 +799,49 @@ spec:
                       message: has no use with a pvc:// URL
                       rule: '!self.url.startsWith(''pvc://'') || !has(self.caSecret)
                         || size(self.caSecret) == 0'
+                  fromCluster:
+                    description: Takes over a cluster that is running. Removing this
+                      backs out, until the last old member has left.
+                    properties:
+                      allowDowntime:
+                        description: |-
+                          Lets a cluster that cannot be joined be moved by copy. Until this is set,
+                          the status says how long that would keep clients out.
+                        type: boolean
+                      clientPort:
+                        description: |-
+                          The port on which its pods serve clients. It defaults to the container port
+                          named `client`, or else to the store's usual one.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      peerCASecret:
+                        description: |-
+                          A Secret with the CA of its peers, in `tls.crt` and `tls.key`, if they use TLS.
+                          It signs the new members' peer certificates until the old ones have left.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lower-case letters, digits, ''-'' and ''.'''
+                          rule: size(self) == 0 || self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                      statefulSet:
+                        description: The StatefulSet that runs it, in this namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the name of an object in this namespace:
+                            lower-case letters, digits, ''-'' and ''.'''
+                          rule: size(self) == 0 || self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                    required:
+                    - statefulSet
+                    type: object
                 type: object
+                x-kubernetes-validations:
+                - message: must not have both fromBackup and fromCluster
+                  rule: '!has(self.fromBackup) || !has(self.fromCluster)'
               deletionPolicy:
                 default: Retain
                 description: |-
@@ -2139,7 +2181,8 @@ spec:
                         known against its data. `Leaving`: it is being removed. `DataLost`: its
                         disk is gone or empty. `Damaged`: its data is unusable. `Foreign`: its
                         disk holds someone else's data. `Stranded`: its node or volume is out of
-                        reach. `Hibernated`: `replicas` is 0. `Stranger`: the store lists it, but
+                        reach. `Hibernated`: `replicas` is 0. `Old`: it belongs to the cluster that
+                        is being taken over. `Stranger`: the store lists it, but
                         it has no seat.
                       type: string
                     version:

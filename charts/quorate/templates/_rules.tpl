@@ -18,6 +18,9 @@
 - apiGroups: [""]
   resources: [services, configmaps, secrets, persistentvolumeclaims]
   verbs: [get, list, watch, create, update, delete]
+- apiGroups: [druid.gardener.cloud] # whether it is suspended, before a takeover
+  resources: [etcds]
+  verbs: [get]
 - apiGroups: [networking.k8s.io]
   resources: [networkpolicies]
   verbs: [get, list, watch, create, update, delete]

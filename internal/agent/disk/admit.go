@@ -12,6 +12,7 @@ func Verbs() []member.Verb {
 	return []member.Verb{
 		member.Found, member.Join, member.SetAside, member.Stage, member.Unstage, member.Install, member.Defragment,
 		member.AddLearner, member.Promote, member.Remove, member.HandOver, member.Lower, member.ClearAlarm,
+		member.Readdress, member.Freeze, member.Thaw,
 	}
 }
 
@@ -72,11 +73,15 @@ func wellFormed(config member.Config, cmd member.Command) error {
 	case member.Stage:
 		return wellFormedStaging(cmd.Staging)
 	case member.SetAside, member.Unstage, member.Install, member.Defragment, member.Lower, member.ClearAlarm:
+	case member.Freeze, member.Thaw:
+		if !cmd.Old {
+			return fmt.Errorf("%s is only for an old cluster", cmd.Verb)
+		}
 	case member.AddLearner:
 		if cmd.Member.Host == "" {
 			return fmt.Errorf("%s names no host", cmd.Verb)
 		}
-	case member.Promote, member.Remove, member.HandOver:
+	case member.Promote, member.Remove, member.HandOver, member.Readdress:
 		if cmd.Member.ID == "" {
 			return fmt.Errorf("%s names no member", cmd.Verb)
 		}
@@ -127,10 +132,15 @@ func errUnread(r *member.Report) error {
 }
 
 func admitChange(r *member.Report, cmd member.Command) error {
-	if !r.Serving() {
+	var voters []member.ID
+	switch {
+	case cmd.Old && r.Survey != nil && r.Survey.Status != nil:
+		voters = r.Survey.Status.Members.Voters()
+	case !cmd.Old && r.Serving():
+		voters = r.Store.Members.Voters()
+	default:
 		return member.NotNow("%s is not in touch with a quorum", r.Seat)
 	}
-	voters := r.Store.Members.Voters()
 	switch {
 	case cmd.Verb == member.HandOver && !slices.Contains(voters, cmd.Member.ID):
 		return member.NotNow("member %s is not a voter", cmd.Member.ID)

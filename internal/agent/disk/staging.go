@@ -72,7 +72,9 @@ func wellFormedStaging(s member.Staging) error {
 	switch {
 	case s.For == "":
 		return errors.New("the staging names no incarnation to found")
-	case (s.Job == "") == (s.Salvage == ""):
+	case s.Old && s.Job+string(s.Salvage) != "":
+		return errors.New("the staging names another source beside the old cluster")
+	case !s.Old && (s.Job == "") == (s.Salvage == ""):
 		return errors.New("the staging must name either a job or an incarnation to salvage")
 	case s.Job != "" && s.Archiver == "":
 		return errors.New("the staging names no archiver")

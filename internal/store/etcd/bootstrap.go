@@ -10,7 +10,6 @@ import (
 
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/store"
-	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
 	"github.com/quorate-dev/quorate/internal/store/etcd/wal"
 )
 
@@ -103,7 +102,7 @@ func awaitTurn(ctx context.Context, peers *peers, m member.Member) {
 	ctx, cancel := context.WithTimeout(ctx, turnTime)
 	defer cancel()
 	for {
-		if _, err := peers.roster(ctx, m.Host, hostPort(m.Host, settings.PeerPort)); err == nil || !sleep(ctx, pause) {
+		if _, err := peers.roster(ctx, m.Host, urlsOf(m)[0]); err == nil || !sleep(ctx, pause) {
 			return
 		}
 	}
@@ -129,7 +128,7 @@ func (d *driver) liveList(ctx context.Context, peers *peers, start store.Start) 
 			reply := make(chan answer, 1)
 			answers = append(answers, reply)
 			go func() {
-				r, err := peers.roster(ctx, m.Host, hostPort(m.Host, settings.PeerPort))
+				r, err := peers.roster(ctx, m.Host, urlsOf(m)[0])
 				reply <- answer{m, r.members, err}
 			}()
 		}
@@ -157,24 +156,27 @@ func (d *driver) liveList(ctx context.Context, peers *peers, start store.Start) 
 // inAskingOrder sorts members as etcd does before it questions them.
 func inAskingOrder(members member.List) member.List {
 	return slices.SortedFunc(slices.Values(members), func(a, b member.Member) int {
-		return strings.Compare(peerURL(a.Host), peerURL(b.Host))
+		return strings.Compare(urlsOf(a)[0], urlsOf(b)[0])
 	})
 }
 
 func (d *driver) bootstrapFlags(state string, members member.List) []string {
-	return []string{"--initial-cluster-state=" + state, "--initial-cluster=" + d.initialCluster(members)}
+	self, _ := members.ByHost(d.Host)
+	return []string{"--initial-advertise-peer-urls=" + urlsOf(self)[0], "--initial-cluster-state=" + state, "--initial-cluster=" + d.initialCluster(members)}
 }
 
 // initialCluster names the other members after their hosts. Identities come from
 // the URLs and the token alone, and each member publishes its real name itself.
 func (d *driver) initialCluster(members member.List) string {
-	entries := make([]string, len(members))
-	for i, m := range members {
+	var entries []string
+	for _, m := range members {
 		name := "at-" + m.Host
 		if m.Host == d.Host {
 			name = d.Seat
 		}
-		entries[i] = name + "=" + peerURL(m.Host)
+		for _, url := range urlsOf(m) {
+			entries = append(entries, name+"="+url)
+		}
 	}
 	return strings.Join(entries, ",")
 }

@@ -23,9 +23,10 @@ var (
 	errEnded      = errors.New("etcd has ended")
 )
 
-// client is the one connection to our own etcd's client port.
+// client is the one connection to an etcd's client port.
 type client struct {
 	driver *driver
+	dial   func() (*grpc.ClientConn, error)
 
 	mu     sync.Mutex
 	conn   *grpc.ClientConn
@@ -63,7 +64,7 @@ func (c *client) current() (*grpc.ClientConn, error) {
 	if c.conn != nil && c.conn.GetState() != connectivity.TransientFailure {
 		return c.conn, nil
 	}
-	conn, err := c.driver.dial()
+	conn, err := c.dial()
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (d *driver) run(mode store.Mode, bootstrap []string) (store.Process, error)
 	words := &lastWords{tlsDir: d.TLSDir, version: d.Version}
 	running, err := child.Start(child.Spec{
 		Program: d.program,
-		Args:    slices.Concat(d.flags, tokens, bootstrap),
+		Args:    slices.Concat(d.flags, d.listenFlags(), tokens, bootstrap),
 		Env:     environment(),
 		Log:     d.Log,
 		Watch:   words.hear,

@@ -49,7 +49,34 @@ var ownedFlags = []struct{ pattern, reason string }{
 
 func peerURL(host string) string { return "https://" + hostPort(host, settings.PeerPort) }
 
-// commonFlags returns all of the command line but the part about bootstrapping.
+func plainURL(host string) string { return "http://" + hostPort(host, settings.PlainPeerPort) }
+
+// urlsOf are those at which peers dial a member.
+func urlsOf(m member.Member) []string { return strings.Split(cmp.Or(m.Address, peerURL(m.Host)), ",") }
+
+// newcomerURL is where a learner at a host is to be dialled.
+func (d *driver) newcomerURL(host string) string {
+	if d.Has(member.DialPlainFile) {
+		return plainURL(host)
+	}
+	return peerURL(host)
+}
+
+// listenFlags follow from files, which change in a takeover.
+func (d *driver) listenFlags() []string {
+	listen := cmp.Or(d.ListenIP, "0.0.0.0")
+	flags := []string{"--listen-peer-urls=" + peerURL(listen)}
+	if d.Has(member.AcceptPlainFile) {
+		flags[0] += "," + plainURL(listen)
+	}
+	if d.Joined() {
+		// The old members' certificates have names, which would be held against an address that a Service may hide.
+		flags = append(flags, map[bool]string{true: "--experimental-", false: "--"}[isOldest(d.Version)]+"peer-skip-client-san-verification")
+	}
+	return flags
+}
+
+// commonFlags returns the part of the command line that never changes.
 func commonFlags(o store.Options) ([]string, error) {
 	if o.ListenIP != "" && net.ParseIP(o.ListenIP) == nil {
 		return nil, fmt.Errorf("%q is not an IP address to listen on", o.ListenIP)
@@ -61,8 +88,6 @@ func commonFlags(o store.Options) ([]string, error) {
 		"--data-dir=" + o.DataDir,
 		"--initial-cluster-token=" + string(o.Incarnation),
 		"--listen-metrics-urls=http://" + hostPort(listen, settings.MetricsPort),
-		"--listen-peer-urls=" + peerURL(listen),
-		"--initial-advertise-peer-urls=" + peerURL(o.Host),
 	}
 	flags = append(flags, peerTLSFlags(o)...)
 	scheme := "https://"

@@ -49,7 +49,7 @@ func TestEveryFlagThatTheDriverSetsIsOwned(t *testing.T) {
 	s, err := New(o)
 	must(t, err)
 	d := s.(*driver)
-	for _, flag := range slices.Concat(d.flags, d.bootstrapFlags("new", nil)) {
+	for _, flag := range slices.Concat(d.flags, d.listenFlags(), d.bootstrapFlags("new", nil)) {
 		name, _, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
 		o.Settings, _ = json.Marshal(settings.Settings{Flags: map[string]string{name: "1"}})
 		if _, err := New(o); err == nil || !strings.Contains(err.Error(), name+" is owned by Quorate") {
@@ -81,6 +81,7 @@ func TestAPodListensEverywhereAndDialsLoopback(t *testing.T) {
 	s, err := New(podOptions())
 	must(t, err)
 	d := s.(*driver)
+	flags := slices.Concat(d.flags, d.listenFlags(), d.bootstrapFlags("new", member.List{{Host: d.Host}}))
 	for _, want := range []string{
 		"--listen-client-urls=https://0.0.0.0:2379",
 		"--listen-peer-urls=https://0.0.0.0:2380",
@@ -88,8 +89,8 @@ func TestAPodListensEverywhereAndDialsLoopback(t *testing.T) {
 		"--advertise-client-urls=https://main-0.test.svc:2379",
 		"--initial-advertise-peer-urls=https://main-0.test.svc:2380",
 	} {
-		if !slices.Contains(d.flags, want) {
-			t.Errorf("got the flags %q, want %q among them", d.flags, want)
+		if !slices.Contains(flags, want) {
+			t.Errorf("got the flags %q, want %q among them", flags, want)
 		}
 	}
 	if got, want := d.Local(settings.ClientPort), "127.0.0.1:2379"; got != want {

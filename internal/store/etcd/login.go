@@ -35,9 +35,9 @@ var _ store.Loader = (*driver)(nil)
 // LoadsOnce implements store.Loader.
 func (d *driver) LoadsOnce() []string {
 	if d.ownTokens {
-		return []string{member.TokenKeyFile}
+		return []string{member.AcceptPlainFile, member.TokenKeyFile}
 	}
-	return nil
+	return []string{member.AcceptPlainFile}
 }
 
 // login is the agent's credentials for calls. Without a key, only its certificate can count as one.

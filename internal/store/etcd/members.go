@@ -20,7 +20,10 @@ import (
 // leader, and never says so; asking again is quicker than its own time-out.
 const changeTime = 3 * time.Second
 
-func (p *process) AddLearner(ctx context.Context, host string) error {
+// changer changes the member list through one etcd.
+type changer struct{ client *client }
+
+func (p changer) AddLearner(ctx context.Context, host string) error {
 	if err := store.CheckHost(host); err != nil {
 		return err
 	}
@@ -28,12 +31,12 @@ func (p *process) AddLearner(ctx context.Context, host string) error {
 		if _, ok := list.ByHost(host); ok {
 			return nil
 		}
-		_, err := cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{peerURL(host)}, IsLearner: true})
+		_, err := cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{p.client.driver.newcomerURL(host)}, IsLearner: true})
 		return err
 	})
 }
 
-func (p *process) Promote(ctx context.Context, id member.ID) error {
+func (p changer) Promote(ctx context.Context, id member.ID) error {
 	number, err := parseID(id)
 	if err != nil {
 		return err
@@ -51,7 +54,7 @@ func (p *process) Promote(ctx context.Context, id member.ID) error {
 	})
 }
 
-func (p *process) Remove(ctx context.Context, id member.ID) error {
+func (p changer) Remove(ctx context.Context, id member.ID) error {
 	number, err := parseID(id)
 	if err != nil {
 		return err
@@ -75,7 +78,23 @@ func (p *process) Remove(ctx context.Context, id member.ID) error {
 	})
 }
 
-func (p *process) HandOver(ctx context.Context, to member.ID) error {
+// Readdress implements store.Readdresser.
+func (p changer) Readdress(ctx context.Context, id member.ID) error {
+	number, err := parseID(id)
+	if err != nil {
+		return err
+	}
+	return p.change(ctx, "readdress "+string(id), func(ctx context.Context, cluster pb.ClusterClient, list member.List) error {
+		m, ok := list.ByID(id)
+		if !ok || m.Address == "" {
+			return nil
+		}
+		_, err := cluster.MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: number, PeerURLs: []string{peerURL(m.Host)}})
+		return err
+	})
+}
+
+func (p changer) HandOver(ctx context.Context, to member.ID) error {
 	number, err := parseID(to)
 	if err != nil {
 		return err
@@ -93,7 +112,7 @@ func (p *process) HandOver(ctx context.Context, to member.ID) error {
 }
 
 // leads errs towards yes, so that a failure to ask is reported by the next call.
-func (p *process) leads(ctx context.Context) bool {
+func (p changer) leads(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, quorumTime)
 	defer cancel()
 	conn, err := p.client.connect(ctx, quorumTime)
@@ -106,7 +125,7 @@ func (p *process) leads(ctx context.Context) bool {
 
 // change reads the current list first. etcd checks the cluster's health before it
 // checks for a repeat, so its errors cannot tell that a change has been made.
-func (p *process) change(ctx context.Context, what string, apply func(context.Context, pb.ClusterClient, member.List) error) error {
+func (p changer) change(ctx context.Context, what string, apply func(context.Context, pb.ClusterClient, member.List) error) error {
 	return p.call(ctx, what, func(ctx context.Context, conn *grpc.ClientConn) error {
 		quorum, cancel := context.WithTimeout(ctx, quorumTime)
 		defer cancel()
@@ -118,7 +137,7 @@ func (p *process) change(ctx context.Context, what string, apply func(context.Co
 	})
 }
 
-func (p *process) call(ctx context.Context, what string, do func(context.Context, *grpc.ClientConn) error) error {
+func (p changer) call(ctx context.Context, what string, do func(context.Context, *grpc.ClientConn) error) error {
 	ctx, cancel := context.WithTimeout(ctx, changeTime)
 	defer cancel()
 	conn, err := p.client.connect(ctx, quorumTime)

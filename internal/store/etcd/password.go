@@ -34,7 +34,7 @@ type passwordKeeper struct {
 }
 
 func (k *passwordKeeper) tend(ctx context.Context, p *process, s member.Status) {
-	if s.Leader != s.Member {
+	if s.Leader != s.Member || p.driver.Joined() {
 		*k = passwordKeeper{}
 		p.password.Store(nil)
 		return

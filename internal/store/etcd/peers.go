@@ -11,10 +11,12 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/store/etcd/datadir"
+	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
 )
 
 const (
@@ -42,15 +44,19 @@ func (d *driver) newPeers() *peers {
 		dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: peerTime}, Config: config}
 		return dialer.DialContext(ctx, network, address)
 	}
-	return &peers{transport: &http.Transport{DialTLSContext: dial, IdleConnTimeout: 2 * time.Second, DisableCompression: true}}
+	plain := &net.Dialer{Timeout: peerTime}
+	return &peers{transport: &http.Transport{DialContext: plain.DialContext, DialTLSContext: dial, IdleConnTimeout: 2 * time.Second, DisableCompression: true}}
 }
+
+func (d *driver) localPeer() string { return "https://" + d.Local(settings.PeerPort) }
 
 func (p *peers) close() { p.transport.CloseIdleConnections() }
 
+// get takes an address with its scheme.
 func (p *peers) get(ctx context.Context, host, address, path string, into any) (http.Header, error) {
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, hostKey{}, host), peerTime)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address+path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +111,9 @@ func newMember(id uint64, peerURLs, clientURLs []string, learner bool) member.Me
 		if u, err := url.Parse(peerURLs[0]); err == nil {
 			m.Host = u.Hostname()
 		}
+	}
+	if urls := strings.Join(peerURLs, ","); urls != peerURL(m.Host) {
+		m.Address = urls
 	}
 	return m
 }

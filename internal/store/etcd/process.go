@@ -18,13 +18,13 @@ const stopTime = 500 * time.Millisecond
 
 // process is one run of etcd.
 type process struct {
+	changer
 	driver *driver
 	mode   store.Mode
 	child  *child.Process
 	words  *lastWords
 	files  *datadir.Watch
 	log    *wal.Follower
-	client *client
 	peers  *peers
 
 	// answered is set once etcd has given a status, and inQuorum is the last one's.
@@ -45,15 +45,15 @@ type process struct {
 
 func newProcess(d *driver, mode store.Mode, running *child.Process, words *lastWords) *process {
 	p := &process{
-		driver: d,
-		mode:   mode,
-		child:  running,
-		words:  words,
-		files:  d.dir.Watch(running.PID()),
-		log:    &wal.Follower{Dir: d.dir.Log()},
-		client: &client{driver: d},
-		peers:  d.newPeers(),
-		served: make(chan member.Status),
+		driver:  d,
+		mode:    mode,
+		child:   running,
+		words:   words,
+		files:   d.dir.Watch(running.PID()),
+		log:     &wal.Follower{Dir: d.dir.Log()},
+		changer: changer{&client{driver: d, dial: d.dial}},
+		peers:   d.newPeers(),
+		served:  make(chan member.Status),
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	go p.doChores(ctx)

@@ -53,7 +53,7 @@ func (d *driver) makeData(ctx context.Context, fresh datadir.Dir, seed store.See
 		"--initial-cluster-token=" + string(d.Incarnation),
 	}
 	from := seed.Snapshot
-	if !seed.Exact {
+	if !seed.Exact && !seed.Moved {
 		reached := max(seed.Seen, summary.Revision)
 		if reached > math.MaxInt64/2 {
 			return fmt.Errorf("%d is not a revision that etcd can have reached", reached)

@@ -17,13 +17,17 @@ var _ store.Source = (*process)(nil)
 
 // Snapshot implements the method of store.Source.
 func (p *process) Snapshot(ctx context.Context, w io.Writer) error {
+	conn, err := p.caughtUp(ctx)
+	if err != nil {
+		return failure(ctx, "take a snapshot", err)
+	}
+	return fetchSnapshot(ctx, conn, w)
+}
+
+func fetchSnapshot(ctx context.Context, conn *grpc.ClientConn, w io.Writer) error {
 	const what = "take a snapshot"
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	conn, err := p.caughtUp(ctx)
-	if err != nil {
-		return failure(ctx, what, err)
-	}
 	stream, err := pb.NewMaintenanceClient(conn).Snapshot(ctx, &pb.SnapshotRequest{})
 	if err != nil {
 		return failure(ctx, what, err)

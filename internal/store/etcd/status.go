@@ -14,7 +14,6 @@ import (
 
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/store/etcd/datadir"
-	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
 )
 
 const (
@@ -62,7 +61,7 @@ func (p *process) Status(ctx context.Context) (member.Status, error) {
 }
 
 func (p *process) ownRoster(ctx context.Context) (roster, error) {
-	return p.peers.roster(ctx, p.driver.Host, p.driver.Local(settings.PeerPort))
+	return p.peers.roster(ctx, p.driver.Host, p.driver.localPeer())
 }
 
 func (p *process) statusWhileServing(ctx context.Context, conn *grpc.ClientConn) (member.Status, error) {

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/quorate-dev/quorate/internal/member"
-	"github.com/quorate-dev/quorate/internal/store/etcd/settings"
 )
 
 // etcd has three versions. Each member has its binary's. The leader sets the
@@ -63,13 +62,13 @@ func (p *process) learnerLimit(v stage, lowered member.Series) int {
 
 func (p *process) ownStage(ctx context.Context) (stage, error) {
 	var v stage
-	_, err := p.peers.get(ctx, p.driver.Host, p.driver.Local(settings.PeerPort), "/version", &v)
+	_, err := p.peers.get(ctx, p.driver.Host, p.driver.localPeer(), "/version", &v)
 	return v, err
 }
 
 // downgrading asks a quorum whether a downgrade is enabled. It needs no login.
 func (p *process) downgrading(ctx context.Context) (enabled bool, err error) {
-	_, err = p.peers.get(ctx, p.driver.Host, p.driver.Local(settings.PeerPort), "/downgrade/enabled", &enabled)
+	_, err = p.peers.get(ctx, p.driver.Host, p.driver.localPeer(), "/downgrade/enabled", &enabled)
 	return enabled, err
 }
 

@@ -102,6 +102,13 @@ func (d *driver) owned() map[string]string {
 
 func (d *driver) security() map[string]string {
 	config := map[string]string{"sslQuorum": "true", "sslQuorumReloadCertFiles": "true"}
+	// ZooKeeper dials all of its peers alike, so a takeover gets from plain text to TLS by way of taking both.
+	if d.Has(member.AcceptPlainFile) {
+		config["portUnification"] = "true"
+	}
+	if d.plain || d.Has(member.DialPlainFile) {
+		config["sslQuorum"] = "false"
+	}
 	stores := func(prefix, keys, trust, clientAuth string) {
 		config[prefix+"keyStore.location"], config[prefix+"keyStore.type"] = d.scratch(keys), "PEM"
 		config[prefix+"trustStore.location"], config[prefix+"trustStore.type"] = d.scratch(trust), "PEM"

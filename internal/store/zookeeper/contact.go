@@ -123,7 +123,7 @@ func (p *process) openSession(ctx context.Context) (*session, error) {
 	if err == nil {
 		role, err = p.driver.askRole(ctx)
 	}
-	if err == nil && role.leads() {
+	if err == nil && role.leads() && !p.driver.Joined() {
 		err = s.guardRoster(ctx)
 	}
 	if err == nil {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/quorate-dev/quorate/internal/member"
-	"github.com/quorate-dev/quorate/internal/store/zookeeper/settings"
 )
 
 const (
@@ -25,15 +24,29 @@ const (
 // errTurnedAway is how a server that does not serve answers under TLS.
 var errTurnedAway = errors.New("it closes connections before their handshake")
 
-// dial connects to the client port as any client would: there is no back door.
-func (d *driver) dial(ctx context.Context) (net.Conn, error) {
+// door is a server's client port.
+type door struct {
+	address string
+	// security is nil for plain text.
+	security *tls.Config
+}
+
+func (d *driver) doorAt(address string, security *tls.Config) door {
+	if d.ClientTLS == member.Disabled {
+		return door{address: address}
+	}
+	return door{address, security}
+}
+
+// dial connects as any client would: there is no back door.
+func (d door) dial(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", d.Local(settings.ClientPort))
-	if err != nil || d.ClientTLS == member.Disabled {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", d.address)
+	if err != nil || d.security == nil {
 		return conn, err
 	}
-	secure := tls.Client(conn, d.pins.AdminTLS(d.TLSDir))
+	secure := tls.Client(conn, d.security)
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
 		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
@@ -45,7 +58,7 @@ func (d *driver) dial(ctx context.Context) (net.Conn, error) {
 }
 
 // say sends a four-letter word, and returns the answer.
-func (d *driver) say(ctx context.Context, word string) (string, error) {
+func (d door) say(ctx context.Context, word string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	conn, err := d.dial(ctx)
@@ -84,7 +97,7 @@ type role struct {
 func (r role) serves() bool { return r.mode != "" && r.mode != "read-only" }
 func (r role) leads() bool  { return r.mode == "leader" }
 
-func (d *driver) askRole(ctx context.Context) (role, error) {
+func (d door) askRole(ctx context.Context) (role, error) {
 	answer, err := d.say(ctx, "srvr")
 	if errors.Is(err, errTurnedAway) {
 		return role{}, nil
@@ -96,7 +109,7 @@ func (d *driver) askRole(ctx context.Context) (role, error) {
 	return role{mode: field(answer, "Mode:"), version: version}, err
 }
 
-func (d *driver) askSize(ctx context.Context) (int64, error) {
+func (d door) askSize(ctx context.Context) (int64, error) {
 	answer, err := d.say(ctx, "mntr")
 	if err != nil {
 		return 0, err

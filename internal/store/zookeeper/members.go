@@ -16,11 +16,17 @@ import (
 
 const changeTime = 5 * time.Second
 
-func (p *process) AddLearner(ctx context.Context, host string) error {
+// An edit changes the list that was just read.
+type edit func(context.Context, *session, membership) error
+
+// changer finds a session for an edit.
+type changer func(ctx context.Context, what string, apply edit) error
+
+func (change changer) AddLearner(ctx context.Context, host string) error {
 	if err := store.CheckHost(host); err != nil {
 		return err
 	}
-	return p.change(ctx, "add a learner at "+host, func(ctx context.Context, s *session, m membership) error {
+	return change(ctx, "add a learner at "+host, func(ctx context.Context, s *session, m membership) error {
 		if _, ok := m.list().ByHost(host); ok {
 			return nil
 		}
@@ -34,12 +40,12 @@ func (p *process) AddLearner(ctx context.Context, host string) error {
 	})
 }
 
-func (p *process) Promote(ctx context.Context, id member.ID) error {
+func (change changer) Promote(ctx context.Context, id member.ID) error {
 	number, err := ensemble.ParseID(id)
 	if err != nil {
 		return err
 	}
-	return p.change(ctx, "promote "+string(id), func(ctx context.Context, s *session, m membership) error {
+	return change(ctx, "promote "+string(id), func(ctx context.Context, s *session, m membership) error {
 		switch entry, ok := m.list().ByID(id); {
 		case !ok:
 			return member.NotNow("it is not a member")
@@ -57,12 +63,12 @@ func (p *process) Promote(ctx context.Context, id member.ID) error {
 	})
 }
 
-func (p *process) Remove(ctx context.Context, id member.ID) error {
+func (change changer) Remove(ctx context.Context, id member.ID) error {
 	number, err := ensemble.ParseID(id)
 	if err != nil {
 		return err
 	}
-	return p.change(ctx, "remove "+string(id), func(ctx context.Context, s *session, m membership) error {
+	return change(ctx, "remove "+string(id), func(ctx context.Context, s *session, m membership) error {
 		next := m.config.Without(number)
 		if !slices.ContainsFunc(next.Servers, ensemble.Server.Votes) {
 			return member.NotNow("it is the last voter")
@@ -74,12 +80,16 @@ func (p *process) Remove(ctx context.Context, id member.ID) error {
 		if err := s.editRoster(ctx, m, m.roster.without(number)); err != nil {
 			return err
 		}
-		return s.reconfigure(ctx, next)
+		err := s.reconfigure(ctx, next)
+		if errors.Is(err, zk.ErrBadArguments) && len(next.Servers) == 1 {
+			return errors.New("the leader refuses an ensemble of one; restart it with standaloneEnabled=false")
+		}
+		return err
 	})
 }
 
 // HandOver is not to be had: ZooKeeper has no such command.
-func (*process) HandOver(context.Context, member.ID) error { return errors.ErrUnsupported }
+func (changer) HandOver(context.Context, member.ID) error { return errors.ErrUnsupported }
 
 // strike takes a learner off the roster, if it is on it.
 func (s *session) strike(ctx context.Context, m membership, id ensemble.ID) error {
@@ -100,7 +110,7 @@ func (s *session) reconfigure(ctx context.Context, next ensemble.Config) error {
 
 // change applies a change to the current list. One that costs the leader its place
 // also costs the connection, so it is tried again to learn that it has been made.
-func (p *process) change(ctx context.Context, what string, apply func(context.Context, *session, membership) error) error {
+func (p *process) change(ctx context.Context, what string, apply edit) error {
 	ctx, cancel := context.WithTimeout(ctx, changeTime)
 	defer cancel()
 	seen, _ := p.contact.latest()
@@ -114,6 +124,10 @@ func (p *process) change(ctx context.Context, what string, apply func(context.Co
 			}
 		}
 	}
+	return verdict(what, err)
+}
+
+func verdict(what string, err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -123,7 +137,7 @@ func (p *process) change(ctx context.Context, what string, apply func(context.Co
 	return fmt.Errorf("%s: %w", what, err)
 }
 
-func (s *session) attempt(ctx context.Context, apply func(context.Context, *session, membership) error) error {
+func (s *session) attempt(ctx context.Context, apply edit) error {
 	m, err := s.membership(ctx)
 	if err != nil {
 		return err

@@ -24,6 +24,7 @@ const (
 
 // process is one run of ZooKeeper.
 type process struct {
+	changer
 	driver *driver
 	self   ensemble.ID
 	// login is the agent's as ZooKeeper's super user. It is new for each run, and
@@ -54,6 +55,7 @@ func (d *driver) run(j java, config string, self ensemble.ID, end txnlog.Zxid) (
 		driver: d, self: self, login: superUser + ":" + rand.Text(), began: end,
 		words: newLastWords(), files: d.dir.Watch(tail), tail: tail, contact: newContact(), done: make(chan struct{}),
 	}
+	p.changer = p.change
 	var err error
 	p.child, err = child.Start(child.Spec{
 		Program: j.program, Args: d.arguments(j, config, p.login), Env: environment(), Log: d.Log, Watch: p.words.hear,

@@ -89,15 +89,20 @@ func (s *session) membership(ctx context.Context) (membership, error) {
 	})
 }
 
-// guardRoster closes the roster's parent, whose ACL says who may create or delete it.
+// guardRoster closes the roster's parent, whose ACL says who may create or delete it, and a roster that a guest has made.
 func (s *session) guardRoster(ctx context.Context) error {
 	return s.do(ctx, func(c *zk.Conn) error {
-		want := zk.WorldACL(zk.PermRead)
-		acl, _, err := c.GetACL(ownTree)
-		if err == nil && !slices.Equal(acl, want) {
-			_, err = c.SetACL(ownTree, want, -1)
+		for _, node := range []string{ownTree, rosterNode} {
+			want := zk.WorldACL(zk.PermRead)
+			acl, _, err := c.GetACL(node)
+			if err == nil && !slices.Equal(acl, want) {
+				_, err = c.SetACL(node, want, -1)
+			}
+			if err != nil && !errors.Is(err, zk.ErrNoNode) {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }
 
@@ -112,8 +117,11 @@ func (s *session) editRoster(ctx context.Context, m membership, next roster) err
 		return err
 	}
 	return s.do(ctx, func(c *zk.Conn) (err error) {
-		if m.node == nil {
-			_, err = c.Create(rosterNode, text, 0, zk.WorldACL(zk.PermRead))
+		if rights := int32(zk.PermRead); m.node == nil {
+			if s.guest {
+				rights = zk.PermAll
+			}
+			_, err = c.Create(rosterNode, text, 0, zk.WorldACL(rights))
 		} else {
 			_, err = c.Set(rosterNode, text, m.node.Version)
 		}
@@ -126,7 +134,11 @@ func (s *session) editRoster(ctx context.Context, m membership, next roster) err
 func (m membership) list() member.List {
 	var list member.List
 	for _, s := range m.config.Servers {
-		list = append(list, member.Member{ID: s.ID.Member(), Host: s.Host(), Learner: !s.Votes(), Started: true})
+		entry := member.Member{ID: s.ID.Member(), Host: s.Host(), Learner: !s.Votes(), Started: true}
+		if s != ensemble.Voter(s.ID, s.Host()) && s != ensemble.Observer(s.ID, s.Host()) {
+			entry.Address = s.Address
+		}
+		list = append(list, entry)
 	}
 	for _, l := range m.roster.Learners {
 		if _, promoted := m.config.Find(l.ID); !promoted {
@@ -135,6 +147,11 @@ func (m membership) list() member.List {
 	}
 	slices.SortFunc(list, func(a, b member.Member) int { return cmp.Compare(a.ID, b.ID) })
 	return list
+}
+
+// serverOf is the inverse of list, for a voter.
+func serverOf(id ensemble.ID, m member.Member) ensemble.Server {
+	return ensemble.Server{ID: id, Address: cmp.Or(m.Address, ensemble.Voter(id, m.Host).Address)}
 }
 
 // lastID is the highest founder's until there is a roster.

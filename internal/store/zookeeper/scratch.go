@@ -90,10 +90,11 @@ func keystore(certFile, keyFile string) ([]byte, error) {
 
 // LoadsOnce implements store.Loader. 3.8.0 reads its certificate for clients only as it starts.
 func (d *driver) LoadsOnce() []string {
+	files := []string{member.AcceptPlainFile, member.DialPlainFile}
 	if d.Version == "3.8.0" && d.ClientTLS != member.Disabled {
-		return []string{member.ServerCertFile}
+		return append(files, member.ServerCertFile)
 	}
-	return nil
+	return files
 }
 
 // outdated reports whether a dial failed on an expired certificate that has been renewed.

@@ -54,6 +54,30 @@ func TestAnEnsembleIsRestoredBackedUpAndRecovered(t *testing.T) {
 	})
 }
 
+func TestAMovedSessionLastsUntilItExpires(t *testing.T) {
+	eachVersionInPlainText(t, func(t *testing.T, c *cluster) {
+		old := c.found(1)[0]
+		user := old.client()
+		_, err := user.Create("/lock", nil, zk.FlagEphemeral, anyone)
+		must(t, err)
+		file, _ := old.snapshot()
+		old.Kill()
+		user.Close()
+
+		observer := c.restore(store.Seed{Snapshot: file, Moved: true}, 1, 1)[0].client()
+		defer observer.Close()
+		held, _, gone, err := observer.ExistsW("/lock")
+		if must(t, err); !held {
+			t.Fatal("the lock is gone at once")
+		}
+		select {
+		case <-gone:
+		case <-time.After(seat.Patience):
+			t.Error("the lock outlasts a client that never came back")
+		}
+	})
+}
+
 // restoreUnderAClient makes three out of an ensemble that had a learner and an observer, and kept no digests.
 func restoreUnderAClient(t *testing.T, c *cluster) []*node {
 	c.settings.Config["digest.enabled"] = "false"

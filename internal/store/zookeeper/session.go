@@ -33,6 +33,8 @@ type session struct {
 	// ended is done once the connection is.
 	ended context.Context //nolint:containedctx // it is the session's lifetime
 	leads bool
+	// guest means that it is with an old cluster, and has no more rights than any client.
+	guest bool
 	// began is how far the server had got when the session was ready.
 	began txnlog.Zxid
 }

@@ -25,11 +25,15 @@ import (
 
 type driver struct {
 	store.Options
+	// door is that of its own server.
+	door
 	settings settings.Settings
 	dir      datadir.Dir
 	// path is where Java and ZooKeeper's scripts are looked for.
 	path string
 	pins store.Pins
+	// plain is set for the server that copies an old cluster whose peers have no TLS.
+	plain bool
 }
 
 // New returns the driver for a seat. It fails if the options could never work,
@@ -42,6 +46,7 @@ func New(o store.Options) (store.Store, error) {
 		return nil, fmt.Errorf("%q is not a mode of client TLS", o.ClientTLS)
 	}
 	d := &driver{Options: o, dir: datadir.Dir(o.DataDir), path: os.Getenv("PATH")}
+	d.door = d.doorAt(o.Local(settings.ClientPort), d.pins.AdminTLS(o.TLSDir))
 	if len(o.Settings) > 0 {
 		if err := json.Unmarshal(o.Settings, &d.settings); err != nil {
 			return nil, fmt.Errorf("read ZooKeeper's settings: %w", err)
@@ -146,7 +151,7 @@ func (d *driver) joinerList(start store.Start) (list ensemble.Config, self ensem
 		case m.ID == start.Self:
 			self = id
 		case !m.Learner:
-			list = list.With(ensemble.Voter(id, m.Host))
+			list = list.With(serverOf(id, m))
 		}
 	}
 	if len(list.Servers) == 0 {

@@ -53,6 +53,7 @@ func (Kind) Ports() workload.Ports {
 		Client:  settings.ClientPort,
 		Metrics: settings.MetricsPort,
 		Peer:    []workload.Port{{Name: "peer", Number: settings.PeerPort}},
+		Plain:   []workload.Port{{Name: "plain-peer", Number: settings.PlainPeerPort}},
 	}
 }
 

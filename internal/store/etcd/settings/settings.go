@@ -10,6 +10,8 @@ const (
 	ClientPort  = 2379
 	PeerPort    = 2380
 	MetricsPort = 2381
+	// PlainPeerPort is open only in a takeover of peers that speak plain text.
+	PlainPeerPort = 2382
 )
 
 // CompactionMode says how etcd drops old revisions.

@@ -47,6 +47,9 @@ func (d Dir) Seed(ctx context.Context, seed store.Seed, label Label, list ensemb
 		return fmt.Errorf("the new ensemble would need epoch %d, which is more than a zxid holds", epoch)
 	}
 	start := txnlog.Zxid(epoch) << 32
+	if seed.Moved {
+		old.Sessions = nil // they live on, and expire as usual if their clients do not return
+	}
 	log, end := takeOver(old, start, seed.Exact, blank)
 	// Each log ends an epoch, so the next would follow on from any part of it.
 	label.EpochEnds = []txnlog.Zxid{old.Revision, end}
