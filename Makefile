@@ -32,11 +32,16 @@ help: ## List the targets
 demo: need-lab ## Start a local Kubernetes, destroy an etcd member's disk and watch the repair
 	go run ./test/demo
 
-test: lint vet verify-generated verify-tidy test-unit test-lab ## Run everything that CI runs; replaces a running lab
+# The storms need only the processor, and get what the other tests leave of it while they wait.
+test: lint vet verify-generated verify-tidy ## Run everything that CI runs; replaces a running lab
+	go test -c -o bin/storms ./test/sim
+	@set -e; trap 'exit 130' INT TERM; \
+	(cd test/sim && exec nice -n 19 ../../bin/storms -test.v -test.run Storms -storms 2000) >bin/storms.log 2>&1 & storms=$$!; \
+	trap 'kill $$storms 2>/dev/null' EXIT; $(MAKE) --no-print-directory test-unit test-lab; \
+	trap 'cat bin/storms.log' EXIT; wait $$storms
 
-test-full: LAB_FLAGS =
-test-full: SHORT =
-test-full: test ## The same, with every scenario in the lab, on both stores
+test-full: ## The same, with every scenario in the lab, on both stores
+	$(MAKE) test LAB_FLAGS= SHORT=
 
 check: lint left-out ## Run the linters and the tests that need no lab
 	go test $(SHORT) $(UNITS) $(SIMULATIONS)
@@ -96,7 +101,6 @@ verify-tidy:
 test-unit: left-out
 	CGO_ENABLED=1 go test -race -timeout 30m $(SHORT) $(UNITS)
 	go test -timeout 30m -skip Storms $(SIMULATIONS)
-	go test -timeout 30m ./test/sim -v -run Storms -storms 2000
 
 left-out:
 ifneq ($(LEFT_OUT),)
