@@ -21,7 +21,7 @@ type mutant struct{ name, file, old, new string }
 
 // The storms come first: a scenario fails on any change, and a storm only on a broken promise.
 var suites = [][]string{
-	{"./test/sim", "-run=Storms", "-storms=300", "-failures=1"},
+	{"./test/sim", "-run=Storms", "-storms=300", "-failures=1", "-shrink=false"},
 	{"./internal/agent/disk", "./internal/operator", "./internal/plan"},
 	{"./test/sim", "-skip=Storms"},
 }

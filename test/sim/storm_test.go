@@ -23,6 +23,7 @@ var (
 	firstSeed    = flag.Uint64("seed", 1, "the first storm's seed")
 	storms       = flag.Uint64("storms", 50, "how many storms to run")
 	mostFailures = flag.Uint64("failures", 5, "after how many storms that fail to stop")
+	shrinking    = flag.Bool("shrink", true, "cut down the script of a storm that fails, which can take minutes")
 	inFull       = flag.Bool("history", false, "show all that happened in a storm that fails")
 )
 
@@ -43,9 +44,9 @@ func TestStorms(t *testing.T) {
 			for n := begun.Add(1); n <= *storms && failures.Load() < *mostFailures; n = begun.Add(1) {
 				seed := *firstSeed + n - 1
 				w := New(seed)
-				if w.Storm() != nil {
+				if err := w.Storm(); err != nil {
 					failures.Add(1)
-					t.Error(explain(seed, w))
+					t.Errorf("seed %d: %v\n%s", seed, err, explain(seed, w))
 				}
 				mu.Lock()
 				for mark := range w.Reached() {
@@ -62,6 +63,10 @@ func TestStorms(t *testing.T) {
 }
 
 func explain(seed uint64, failed *World) string {
+	again := fmt.Sprintf("again: go test ./test/sim -run Storms -storms 1 -seed %d -history", seed)
+	if !*shrinking {
+		return again
+	}
 	script := failed.Shrink()
 	w, err := Replay(script)
 	events := w.History()
@@ -69,8 +74,8 @@ func explain(seed uint64, failed *World) string {
 		events = slices.DeleteFunc(events, func(line string) bool { return strings.Contains(line, "    ") && !strings.Contains(line, "  event ") })
 		events = events[max(0, len(events)-25):]
 	}
-	return fmt.Sprintf("seed %d: %v\nagain: go test ./test/sim -run Storms -storms 1 -seed %[1]d -history\n\nshrunk from %[3]d lines to:\n%s\n\n%s\n",
-		seed, err, len(failed.script), strings.Join(script, "\n"), strings.Join(events, "\n"))
+	return fmt.Sprintf("%s\n\nshrunk from %d lines to:\n%s\n\n%s\n%v\n",
+		again, len(failed.script), strings.Join(script, "\n"), strings.Join(events, "\n"), err)
 }
 
 // reasons are all that the planner declares, and the causes that it passes on from agents.
