@@ -44,6 +44,8 @@ func TestFifteenClustersLoseANodeForGood(t *testing.T) {
 	all.each(func(c *cluster) { c.must(c.AwaitRemoved(c.ctx, c.view.Members[lost[c][0]].ID)) })
 	all.each(func(c *cluster) { c.must(c.AwaitReady(c.ctx)) })
 	t.Logf("all had healed after %s", time.Since(began).Round(time.Second))
+	// Until then Kubernetes keeps the pods that were on it.
+	must(t, env.DeleteNode(t.Context(), node))
 	queued := 0
 	all.each(func(c *cluster) {
 		c.startWriter()
