@@ -73,7 +73,7 @@ func (p *process) accompany() {
 	tasks.Go(func() { p.keepContact(ctx) })
 	tasks.Go(func() { p.endIfMute(ctx) })
 	tasks.Go(func() { every(ctx, tailPeriod, p.follow) })
-	tasks.Go(func() { every(ctx, restockPeriod, func() { _ = p.driver.stockScratch() }) })
+	tasks.Go(func() { every(ctx, restockPeriod, func() { _ = p.driver.restock() }) })
 	<-p.child.Done()
 	stop()
 	tasks.Wait()

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,14 +44,39 @@ const logging = `<configuration>
 
 func (d *driver) scratch(name string) string { return filepath.Join(d.ScratchDir, name) }
 
-// stockScratch brings the scratch files up to date. Java wants a key in one file
+// stockScratch writes the scratch files for a start. Java wants a key in one file
 // with its certificate, and reloads only a real file, never the kubelet's links.
 func (d *driver) stockScratch() error {
+	keys, trust, err := d.readStores()
+	if err != nil {
+		return err
+	}
 	files := map[string][]byte{securityFile: []byte(security), loggingFile: []byte(logging)}
-	var err error
+	maps.Copy(files, keys)
+	maps.Copy(files, trust)
+	_, err = d.update(files)
+	return err
+}
+
+// restock renews the keys of a running server or its CAs, and never both. ZooKeeper reloads both
+// for each, on two threads, and may for good keep what the one read before the other file was there.
+func (d *driver) restock() error {
+	keys, trust, err := d.readStores()
+	if err != nil {
+		return err
+	}
+	changed, err := d.update(keys)
+	if !changed && err == nil {
+		_, err = d.update(trust)
+	}
+	return err
+}
+
+func (d *driver) readStores() (keys, trust map[string][]byte, err error) {
+	keys, trust = map[string][]byte{}, map[string][]byte{}
 	for name, source := range map[string]string{peerTruststore: member.PeerCAFile, clientTruststore: member.ClientCAFile} {
-		if files[name], err = os.ReadFile(filepath.Join(d.TLSDir, source)); err != nil {
-			return err
+		if trust[name], err = os.ReadFile(filepath.Join(d.TLSDir, source)); err != nil {
+			return nil, nil, err
 		}
 	}
 	for name, pair := range map[string][2]string{
@@ -58,17 +84,12 @@ func (d *driver) stockScratch() error {
 		serverKeystore:         {member.ServerCertFile, member.ServerKeyFile},
 		settings.AdminKeystore: {member.AdminCertFile, member.AdminKeyFile},
 	} {
-		if files[name], err = keystore(filepath.Join(d.TLSDir, pair[0]), filepath.Join(d.TLSDir, pair[1])); err != nil {
-			return err
+		if keys[name], err = keystore(filepath.Join(d.TLSDir, pair[0]), filepath.Join(d.TLSDir, pair[1])); err != nil {
+			return nil, nil, err
 		}
 	}
 	d.pins.Note(d.TLSDir)
-	for name, content := range files {
-		if err := update(d.scratch(name), content); err != nil {
-			return err
-		}
-	}
-	return nil
+	return keys, trust, nil
 }
 
 // keystore checks the pair, which a renewal may have changed between the two reads.
@@ -106,13 +127,20 @@ func (d *driver) outdated(dialErr error) bool {
 	return err == nil && !invalid.Cert.IsCA && time.Now().After(invalid.Cert.NotAfter) && time.Now().Before(renewed.Leaf.NotAfter)
 }
 
-func update(path string, content []byte) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
-		return nil
+// update writes those of some scratch files that differ.
+func (d *driver) update(files map[string][]byte) (changed bool, err error) {
+	for name, content := range files {
+		path := d.scratch(name)
+		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
+			continue
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return changed, err
+		}
+		if err := renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+			return changed, err
+		}
+		changed = true
 	}
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(dir))
+	return changed, nil
 }

@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -280,8 +281,18 @@ func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
 		}
 
 		awaitPeerPorts() // Java reads the first certificate only once it is called
-		c.Certify(d.Options)
-		awaitPeerPorts()
+		// A certificate that comes along with other CAs must not be lost to their reloading.
+		for round := range 4 {
+			c.Certify(d.Options)
+			must(t, os.WriteFile(filepath.Join(d.TLSDir, member.PeerCAFile), bytes.Repeat(c.PeerCA.Pair().Cert, 2+round), 0o600))
+			awaitPeerPorts()
+		}
+		seat.Eventually(t, func() error {
+			if got, err := os.ReadFile(d.scratch(peerTruststore)); err != nil || len(got) != 5*len(c.PeerCA.Pair().Cert) {
+				return errors.Join(err, errors.New("the last CAs have not been passed on"))
+			}
+			return nil
+		})
 		if d.Version != "3.8.0" {
 			client, err := d.TLSConfig("localhost", member.ClientCAFile, member.AdminCertFile, member.AdminKeyFile)
 			must(t, err)
