@@ -55,10 +55,8 @@ var mutants = []mutant{
 	},
 	{
 		"trust a stale read", "internal/operator/inventory.go",
-		`		return p.Live
-`,
-		`		return p.Cache
-`,
+		`p.reader(), &all.namesakes, &all.claims`,
+		`p.Cache, &all.namesakes, &all.claims`,
 	},
 	{
 		"trust a stale report", "internal/operator/seats.go",

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -49,13 +50,23 @@ func (w *World) play(scripts ...string) {
 			continue
 		}
 		w.script = append(w.script, line)
-		if err := w.Run(line); err != nil && !errors.Is(err, errNoTarget) && !errors.Is(err, member.ErrNotNow) {
+		if err := w.survive(line); err != nil && !errors.Is(err, errNoTarget) && !errors.Is(err, member.ErrNotNow) {
 			w.violated = err
 		}
 		if _, recorded := find[*corev1.ConfigMap](w.api, name+"-state"); !recorded && len(all[*appsv1.StatefulSet](w.api)) == 0 && len(w.volumes) > 0 {
 			w.forgotTemplates = true
 		}
 	}
+}
+
+// survive makes a failure of a panic, so that it too gets a seed and is shrunk.
+func (w *World) survive(line string) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the simulation is broken by a panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return w.Run(line)
 }
 
 // Replay runs the script of a storm in a new world.
