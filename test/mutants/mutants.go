@@ -91,7 +91,7 @@ var mutants = []mutant{
 		` && originals+witnesses >= 0`,
 	},
 	{
-		"install before the fence", "internal/plan/found.go",
+		"found before the fence", "internal/plan/found.go",
 		`r.From == FromNothing && v.awaitFence() == nil`,
 		`r.From == FromNothing`,
 	},

@@ -126,7 +126,7 @@ func (a *api) drop(object client.Object) {
 	delete(a.objects[kindOf(object)], object.GetName())
 }
 
-// admit refuses a template whose image has "refused" in its name.
+// admit refuses a template whose image has "refused" in its name, and changes to Services that are held.
 func (a *api) admit(object client.Object) error {
 	switch o := object.(type) {
 	case *appsv1.StatefulSet:
@@ -134,6 +134,9 @@ func (a *api) admit(object client.Object) error {
 			return apierrors.NewForbidden(resourceOf(o), o.Name, errors.New("a policy denies the image"))
 		}
 	case *corev1.Service:
+		if a.w.held["services"] && o.ResourceVersion != "" {
+			return apierrors.NewForbidden(resourceOf(o), o.Name, errors.New("a policy denies changes"))
+		}
 		o.Spec.SessionAffinity, o.Spec.InternalTrafficPolicy = corev1.ServiceAffinityNone, new(corev1.ServiceInternalTrafficPolicyCluster)
 		if a.meddles {
 			o.Spec.Ports[0].AppProtocol = new("tcp")
