@@ -55,8 +55,8 @@ var mutants = []mutant{
 	},
 	{
 		"trust a stale read", "internal/operator/inventory.go",
-		`p.reader(), &all.namesakes, &all.claims`,
-		`p.Cache, &all.namesakes, &all.claims`,
+		`p.reader(), &all.namesakes, &all.configMaps`,
+		`p.Cache, &all.namesakes, &all.configMaps`,
 	},
 	{
 		"trust a stale report", "internal/operator/seats.go",

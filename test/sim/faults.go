@@ -99,7 +99,7 @@ var otherFaults = map[string]func(w *World, target string) error{
 	"relabel-pod": func(w *World, seat string) error {
 		return change(w, seat+"-0", func(p *corev1.Pod) { p.Labels[v1alpha1.LabelIncarnation] = "edited" })
 	},
-	"hold": func(w *World, seat string) error { w.held[seat] = true; return nil }, // its next pod does not start
+	"hold": func(w *World, seat string) error { w.held[seat] = true; return nil }, // a seat's next pod does not start, or a kind's watch
 	"release": func(w *World, _ string) error {
 		return change(w, name, func(c *v1alpha1.EtcdCluster) {
 			metav1.SetMetaDataAnnotation(&c.ObjectMeta, v1alpha1.AnnotationRollout, v1alpha1.RolloutNow)

@@ -131,7 +131,7 @@ func (w *World) startOperator() {
 func (w *World) deliver() (news bool) {
 	o := &w.operator
 	for _, kind := range slices.Sorted(maps.Keys(w.api.objects)) {
-		if !maps.Equal(o.cache[kind], w.api.objects[kind]) && !w.sometimes(2) {
+		if !maps.Equal(o.cache[kind], w.api.objects[kind]) && !w.sometimes(2) && !w.held[kind] {
 			o.cache[kind] = w.api.snapshot(kind)
 			news = news || kind != "Node" && kind != "PersistentVolume" && kind != "Event"
 		}

@@ -156,7 +156,7 @@ func (a *agent) compare() {
 		}
 	}
 	finding, evidence := c.Judge(a.config.Host)
-	if evidence != "" && !slices.ContainsFunc(sorted(a.w.volumes), func(v *volume) bool { return v.data != nil && v.data.flaw != 0 }) {
+	if evidence != "" && !slices.ContainsFunc(sorted(a.w.agents), func(a *agent) bool { return a.running != nil && a.running.flaw != 0 }) {
 		a.w.violate(4, "a false alarm: %s", evidence)
 	}
 	if finding.Upholds() && a.known.Copy {
