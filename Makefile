@@ -36,7 +36,7 @@ demo: need-lab ## Start a local Kubernetes, destroy an etcd member's disk and wa
 test: lint vet verify-generated verify-tidy ## Run everything that CI runs; replaces a running lab
 	go test -c -o bin/storms ./test/sim
 	@set -e; trap 'exit 130' INT TERM; \
-	(cd test/sim && exec nice -n 19 ../../bin/storms -test.v -test.run Storms -storms 2000) >bin/storms.log 2>&1 & storms=$$!; \
+	(cd test/sim && exec nice -n 19 ../../bin/storms -test.v -test.timeout $(LAB_TIMEOUT) -test.run Storms -storms 2000) >bin/storms.log 2>&1 & storms=$$!; \
 	trap 'kill $$storms 2>/dev/null' EXIT; $(MAKE) --no-print-directory test-unit test-lab; \
 	trap 'cat bin/storms.log' EXIT; wait $$storms
 

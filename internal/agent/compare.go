@@ -22,7 +22,7 @@ var (
 	// comparePeriod is the least time between a leader's comparisons.
 	comparePeriod = time.Minute
 	// doubtPeriod is that between comparisons while something is amiss, and the
-	// time that a store is left alone after it has joined or started on old data.
+	// time that a store is left alone after it has started on old data.
 	doubtPeriod = 5 * time.Second
 )
 
@@ -106,6 +106,9 @@ func (a *agent) auditDue(r *run, report *member.Report) bool {
 	last, since := r.audited.Load(), r.started
 	if last != nil {
 		since = *last
+	}
+	if last == nil && report.Disk.Copy {
+		return true // a member may be waiting to leave
 	}
 	if last == nil && r.order == nil || report.Disk.Copy || report.Dispute != "" || report.Store.Alarm == member.Corrupt {
 		pause, _ := a.compared.pause(doubtPeriod, doubtfulShare)

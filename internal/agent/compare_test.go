@@ -237,3 +237,18 @@ func TestAZooKeeperWhoseTreeDiffersIsFound(t *testing.T) {
 		return err
 	})
 }
+
+// A move would otherwise wait for ever.
+func TestACopyIsUpheldThoughZooKeeperKeepsNoDigests(t *testing.T) {
+	c := newCluster(t, 2)
+	founder, newcomer := c.pods[0], c.pods[1]
+	for _, p := range c.pods {
+		p.runZooKeeper()
+		p.Settings = []byte(`{"config": {"preAllocSize": "64", "digest.enabled": "false"}, "jvmOptions": ["-XX:TieredStopAtLevel=1"]}`)
+		p.start()
+		p.await("an empty disk", diskIs(member.Empty))
+	}
+	founder.tell(member.Command{Verb: member.Found, Members: c.Members(1)})
+	c.join(newcomer, founder)
+	newcomer.await("its copy to be upheld", func(r *member.Report) bool { return r.Serving() && !r.Disk.Copy })
+}

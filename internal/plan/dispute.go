@@ -11,6 +11,18 @@ import (
 
 func (p *Place) disputes() bool { return p.Active() && p.Report != nil && p.Report.Dispute != "" }
 
+func (m *Member) copied() bool { return m.Seat != nil && m.Seat.disk().Copy }
+
+// awaitWitness keeps a member that is well until the newcomers' data has been compared with its own.
+// Otherwise a move could replace every member that is right with a copy of one that is wrong.
+func (v *View) awaitWitness(m *Member) Step {
+	newcomer, ok := first(v.Voters(), (*Member).copied)
+	if !ok || m.copied() || !m.Well() || !v.mayRemove(m) || slices.ContainsFunc(v.Seats, (*Place).disputes) {
+		return nil
+	}
+	return Wait{Why: why(Joining, "%s: its data is being compared with the others', before %s leaves", newcomer.Name(), m.Name())}
+}
+
 // haltInDispute stops every later rule, but for what a person asks for. A new member
 // would copy the leader's data, right or wrong.
 func haltInDispute(v *View) Step {
@@ -40,13 +52,15 @@ func (v *View) takeSides(op *Operation) Step {
 	case leader == nil || !leader.Well():
 		return Wait{Why: why(Diverged, "waiting for a leader, whose data a new member would copy"), final: true}
 	}
-	heirs := filter(v.Members, func(m *Member) bool { return m.Well() && m.Seat != named })
-	if originals := filter(heirs, func(m *Member) bool { return !m.Seat.disk().Copy }); len(originals) > 0 {
-		heirs = originals
+	others := filter(v.Voters(), func(m *Member) bool { return m.Seat != nil && m.Seat != named })
+	if originals := filter(others, func(m *Member) bool { return !m.copied() }); len(originals) > 0 {
+		others = originals
 	}
-	switch {
+	switch heirs := filter(others, (*Member).Well); {
 	case slices.Contains(heirs, leader):
 		return nil
+	case len(heirs) == 0 && len(others) > 0:
+		return Wait{Why: why(Diverged, "waiting for %s, whose data a new member would copy", others[0].Name()), final: true}
 	case len(heirs) > 0 && !leader.Seat.status().NoHandOver:
 		return v.handOver(leader, heirs[0], why(Diverged, "%s: handing leadership to %s, so that a newcomer does not copy its data", leader.Name(), heirs[0].Name()))
 	}

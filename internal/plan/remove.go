@@ -62,6 +62,9 @@ func shrink(v *View) Step {
 	default:
 		m = voters[0]
 	}
+	if wait := v.awaitWitness(m); wait != nil {
+		return wait
+	}
 	if reason := m.Seat.Entry.Moving; reason != "" {
 		return v.remove(m, why(reason, "%s: another seat has taken over", m.Name()))
 	}

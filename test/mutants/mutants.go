@@ -91,6 +91,11 @@ var mutants = []mutant{
 		` && originals+witnesses >= 0`,
 	},
 	{
+		"remove a member before its successor is compared", "internal/plan/remove.go",
+		`v.awaitWitness(m); wait != nil`,
+		`v.awaitWitness(m); false`,
+	},
+	{
 		"found before the fence", "internal/plan/found.go",
 		`r.From == FromNothing && v.awaitFence() == nil`,
 		`r.From == FromNothing`,

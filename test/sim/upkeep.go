@@ -141,7 +141,7 @@ func (a *agent) defragmenting() bool {
 
 // compare hashes the voters' logs up to the end of this one's.
 func (a *agent) compare() {
-	if !a.report.Serving() || a.running == nil || a.slow || !a.inQuorum() || a.w.now.Sub(a.compared) < comparePeriod {
+	if !a.report.Serving() || a.running == nil || a.slow || !a.inQuorum() || a.w.now.Sub(a.compared) < comparePeriod && !a.known.Copy {
 		return
 	}
 	a.compared = a.w.now

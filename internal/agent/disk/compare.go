@@ -49,6 +49,8 @@ const (
 	Unanimous
 	// Upheld: a majority has what this member has.
 	Upheld
+	// Uncontested: a majority has what this member has, but only with its copies, and none that answered differs.
+	Uncontested
 	// Outvoted: a majority has something else.
 	Outvoted
 	// Disputed: members differ, and no majority agrees.
@@ -73,7 +75,10 @@ func (c Comparison) Judge(host string) (Finding, string) {
 			return Upheld, ""
 		}
 	}
-	if len(camps) < 2 {
+	switch {
+	case len(camps) < 2 && len(c.Sums) > c.Voters/2:
+		return Uncontested, ""
+	case len(camps) < 2:
 		return Inconclusive, ""
 	}
 	slices.Sort(all)

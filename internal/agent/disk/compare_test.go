@@ -27,7 +27,7 @@ func TestOnlyAMajorityOfAllVotersOutvotes(t *testing.T) {
 		"Aaa":   {Unanimous, ""},
 		"AAa":   {Unanimous, ""},
 		"AAA":   {Unanimous, ""},
-		"Aa-":   {Inconclusive, ""},
+		"Aa-":   {Uncontested, ""},
 		"Aaa-":  {Upheld, ""},
 		"abB":   {Disputed, "the data differs between main-0, and main-1 and main-2"},
 		"Aab":   {Disputed, "the data differs between main-0 and main-1, and main-2"},
