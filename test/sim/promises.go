@@ -135,7 +135,7 @@ func (w *World) canHeal() bool {
 	}
 	var intact []*replica
 	for _, v := range sorted(w.volumes) {
-		if v.data != nil && !v.data.damaged && v.data.cluster == string(w.store.acknowledgedBy) && !v.data.rolledBack && w.nodes[v.node] != nil {
+		if v.sound() && v.data.cluster == string(w.store.acknowledgedBy) && w.nodes[v.node] != nil {
 			intact = append(intact, v.data)
 		}
 	}
@@ -224,4 +224,9 @@ func (w *World) checkSelfReliance() {
 	}
 	w.wait(2 * time.Second)
 	w.operator.onChange = nil
+}
+
+// sound reports whether a volume has data that could serve again.
+func (v *volume) sound() bool {
+	return v.data != nil && !v.data.damaged && !v.data.rolledBack && (v.identity == nil || v.identity.Diverged == "")
 }

@@ -170,7 +170,7 @@ func atLeast(revision member.Revision, source string) *warrant {
 // intact returns the open incarnation's sound data, wherever it is.
 func (w *World) intact() (intact []*replica) {
 	for _, v := range sorted(w.volumes) {
-		if r := v.data; r != nil && r.cluster == string(w.succession.open) && !r.damaged && !r.rolledBack {
+		if r := v.data; v.sound() && r.cluster == string(w.succession.open) {
 			intact = append(intact, r)
 		}
 	}
