@@ -55,10 +55,8 @@ var mutants = []mutant{
 	},
 	{
 		"trust a stale read", "internal/operator/inventory.go",
-		`		return p.Live
-`,
-		`		return p.Cache
-`,
+		`p.reader(), &all.namesakes, &all.configMaps`,
+		`p.Cache, &all.namesakes, &all.configMaps`,
 	},
 	{
 		"trust a stale report", "internal/operator/seats.go",
@@ -93,7 +91,12 @@ var mutants = []mutant{
 		` && originals+witnesses >= 0`,
 	},
 	{
-		"install before the fence", "internal/plan/found.go",
+		"remove a member before its successor is compared", "internal/plan/remove.go",
+		`v.awaitWitness(m); wait != nil`,
+		`v.awaitWitness(m); false`,
+	},
+	{
+		"found before the fence", "internal/plan/found.go",
 		`r.From == FromNothing && v.awaitFence() == nil`,
 		`r.From == FromNothing`,
 	},

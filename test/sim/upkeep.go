@@ -141,7 +141,7 @@ func (a *agent) defragmenting() bool {
 
 // compare hashes the voters' logs up to the end of this one's.
 func (a *agent) compare() {
-	if !a.report.Serving() || a.running == nil || a.slow || !a.inQuorum() || a.w.now.Sub(a.compared) < comparePeriod {
+	if !a.report.Serving() || a.running == nil || a.slow || !a.inQuorum() || a.w.now.Sub(a.compared) < comparePeriod && !a.known.Copy {
 		return
 	}
 	a.compared = a.w.now
@@ -156,7 +156,7 @@ func (a *agent) compare() {
 		}
 	}
 	finding, evidence := c.Judge(a.config.Host)
-	if evidence != "" && !slices.ContainsFunc(sorted(a.w.volumes), func(v *volume) bool { return v.data != nil && v.data.flaw != 0 }) {
+	if evidence != "" && !slices.ContainsFunc(sorted(a.w.agents), func(a *agent) bool { return a.running != nil && a.running.flaw != 0 }) {
 		a.w.violate(4, "a false alarm: %s", evidence)
 	}
 	if finding.Upholds() && a.known.Copy {
