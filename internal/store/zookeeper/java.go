@@ -66,6 +66,9 @@ func (d *driver) arguments(j java, config, login string) []string {
 		// processor time. At twenty times the usual counts, busy code still gets there.
 		"-XX:Tier4InvocationThreshold=100000", "-XX:Tier4MinInvocationThreshold=12000",
 		"-XX:Tier4CompileThreshold=300000", "-XX:Tier4BackEdgeThreshold=800000",
+		// But AES-GCM uses the processor's own instructions only once these two are
+		// optimised. Until then a snapshot of 100 MiB costs five times as much to send.
+		"-XX:CompileCommand=quiet", optimiseEarly("GHASH::update"), optimiseEarly("CounterMode::crypt"),
 		"-Djava.security.properties=" + d.scratch(securityFile),
 		"-Dlogback.configurationFile=" + d.scratch(loggingFile),
 		"-Dzookeeper.jmx.log4j.disable=true",
@@ -77,6 +80,11 @@ func (d *driver) arguments(j java, config, login string) []string {
 		"-Dzookeeper.DigestAuthenticationProvider.superDigest=" + digest(login),
 		"-cp", j.jars, mainClass, config,
 	})
+}
+
+// optimiseEarly names a method of Java's ciphers, in the form that Java 11 reads too.
+func optimiseEarly(method string) string {
+	return "-XX:CompileCommand=option,com.sun.crypto.provider." + method + ",double,CompileThresholdScaling,0.002"
 }
 
 // environment leaves out the variables from which Java would take options that nobody has checked.
