@@ -22,7 +22,8 @@ type Alarmed interface {
 type Hasher interface {
 	// Hash stands for the content at a revision that a member's Hash has chosen, and
 	// with zero chooses a recent one. Members with the same content give the same Sum,
-	// whatever their versions and their files. An error says nothing about the content.
+	// whatever their versions and their files. An error says nothing about the content, nor does
+	// the empty Sum of a store that is set to keep none.
 	Hash(ctx context.Context, at member.Revision) (member.Fingerprint, error)
 }
 

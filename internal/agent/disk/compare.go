@@ -13,7 +13,7 @@ import (
 type Comparison struct {
 	Revision member.Revision
 	Voters   int
-	// Sums are by host, and lack the voters that gave none.
+	// Sums are by host, and lack the voters that did not answer. One whose store keeps no sums has an empty one.
 	Sums map[string]string
 	// Copies are the hosts among those whose data has not been upheld since they joined.
 	Copies []string
@@ -33,6 +33,18 @@ func (c Comparison) prevails(sum string) bool {
 	}
 	witnesses := c.Voters - len(c.Copies)
 	return all > c.Voters/2 && (originals > witnesses/2 || witnesses == 0)
+}
+
+// counted has the members that keep no sums agree with the rest. If the rest differ, it leaves them out.
+func (c Comparison) counted() map[string]string {
+	counted := maps.Clone(c.Sums)
+	maps.DeleteFunc(counted, func(_, sum string) bool { return sum == "" })
+	if len(slices.Compact(slices.Sorted(maps.Values(counted)))) < 2 {
+		for host := range c.Sums {
+			counted[host] = ""
+		}
+	}
+	return counted
 }
 
 // Finding is what a Comparison says of one member's data.
@@ -59,6 +71,10 @@ const (
 
 // Judge returns the finding on the member at a host, and for the last two the evidence.
 func (c Comparison) Judge(host string) (Finding, string) {
+	c.Sums = c.counted()
+	if _, counts := c.Sums[host]; !counts {
+		return Inconclusive, ""
+	}
 	camps := map[string][]string{}
 	for _, h := range slices.Sorted(maps.Keys(c.Sums)) {
 		camps[c.Sums[h]] = append(camps[c.Sums[h]], seatAt(h))

@@ -2,12 +2,14 @@ package disk
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"unicode"
 )
 
 func TestOnlyAMajorityOfAllVotersOutvotes(t *testing.T) {
-	// Each letter is a voter's sum, the first is the one that is judged, a capital is a copy, and a dash gives none.
+	// Each letter is a voter's sum, the first is the one that is judged, a capital is a copy, a dash gives none,
+	// and a zero keeps no sums.
 	for sums, want := range map[string]struct {
 		finding  Finding
 		evidence string
@@ -33,13 +35,20 @@ func TestOnlyAMajorityOfAllVotersOutvotes(t *testing.T) {
 		"Aab":   {Disputed, "the data differs between main-0 and main-1, and main-2"},
 		"aBB":   {Disputed, "the data differs between main-0, and main-1 and main-2"},
 		"Abb":   {Outvoted, "its data differs from that of main-1 and main-2 at revision 7"},
+		"000":   {Unanimous, ""},
+		"a00":   {Unanimous, ""},
+		"0aa":   {Unanimous, ""},
+		"A00":   {Unanimous, ""},
+		"ab0":   {Disputed, "the data differs between main-0, and main-1"},
+		"0ab":   {Inconclusive, ""},
+		"0aaab": {Inconclusive, ""},
 		"AbB":   {Outvoted, "its data differs from that of main-1 and main-2 at revision 7"},
 	} {
 		c := Comparison{Revision: 7, Voters: len(sums), Sums: map[string]string{}}
 		for n, sum := range sums {
 			host := fmt.Sprintf("main-%d.shop.svc", n)
 			if sum != '-' {
-				c.Sums[host] = string(unicode.ToLower(sum))
+				c.Sums[host] = strings.Trim(string(unicode.ToLower(sum)), "0")
 			}
 			if unicode.IsUpper(sum) {
 				c.Copies = append(c.Copies, host)

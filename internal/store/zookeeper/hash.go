@@ -44,6 +44,9 @@ func (p *process) Hash(ctx context.Context, at member.Revision) (member.Fingerpr
 	if found.Revision == 0 {
 		return found, fmt.Errorf("%w: ZooKeeper has no digest to compare", errors.ErrUnsupported)
 	}
+	if found.Sum == "0" { // digest.enabled is off
+		found.Sum = ""
+	}
 	return found, nil
 }
 
