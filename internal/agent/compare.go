@@ -82,7 +82,7 @@ func (a *agent) Compare(ctx context.Context, of member.Incarnation, theirs membe
 		return member.Fingerprint{}, member.NotNow("%s is not in a quorum of incarnation %s", a.Config.Seat, of)
 	}
 	ours, err := a.hash(ctx, r, theirs.Revision)
-	if err == nil && ours.Sum != theirs.Sum {
+	if err == nil && ours.Sum != theirs.Sum && ours.Sum != "" && theirs.Sum != "" {
 		a.compared.contradicted.Store(uint64(theirs.Revision))
 	}
 	return ours, err
@@ -147,7 +147,7 @@ func (a *agent) audit(ctx context.Context, r *run) (evidence string) {
 		r.upheld.Store(true)
 	}
 	switch finding {
-	case disk.Inconclusive:
+	case disk.Inconclusive, disk.Uncontested: // the member that differs may only be down
 		return a.board.current().Dispute
 	case disk.Disputed:
 		a.board.update(func(report *member.Report) { report.Dispute = evidence })

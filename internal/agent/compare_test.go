@@ -122,6 +122,13 @@ func TestACopyOfWrongDataMakesNoMajority(t *testing.T) {
 			return strings.Contains(r.Dispute, newcomer.Host) && r.Serving() && r.Disk.Copy == (p == newcomer)
 		})
 	}
+
+	c.stop(right)
+	for range 3 { // one comparison may have been under way
+		if err := newcomer.trySnapshot(); !errors.Is(err, member.ErrNotNow) {
+			t.Errorf("with the other party down, a snapshot gave %v, want ErrNotNow", err)
+		}
+	}
 }
 
 func TestTheAlarmCorruptHasHistoryComparedAndLastsUntilTheWrongMemberIsOut(t *testing.T) {
@@ -240,15 +247,21 @@ func TestAZooKeeperWhoseTreeDiffersIsFound(t *testing.T) {
 
 // A move would otherwise wait for ever.
 func TestACopyIsUpheldThoughZooKeeperKeepsNoDigests(t *testing.T) {
-	c := newCluster(t, 2)
-	founder, newcomer := c.pods[0], c.pods[1]
-	for _, p := range c.pods {
+	c := newCluster(t, 3)
+	founder := c.pods[0]
+	for i, p := range c.pods {
 		p.runZooKeeper()
-		p.Settings = []byte(`{"config": {"preAllocSize": "64", "digest.enabled": "false"}, "jvmOptions": ["-XX:TieredStopAtLevel=1"]}`)
+		// The last keeps them, as while the setting is rolled out.
+		p.Settings = fmt.Appendf(nil, `{"config": {"preAllocSize": "64", "digest.enabled": "%t"}, "jvmOptions": ["-XX:TieredStopAtLevel=1"]}`, i == 2)
 		p.start()
 		p.await("an empty disk", diskIs(member.Empty))
 	}
 	founder.tell(member.Command{Verb: member.Found, Members: c.Members(1)})
-	c.join(newcomer, founder)
-	newcomer.await("its copy to be upheld", func(r *member.Report) bool { return r.Serving() && !r.Disk.Copy })
+	for _, newcomer := range c.pods[1:] {
+		c.join(newcomer, founder)
+		got := newcomer.await("a verdict on its copy", func(r *member.Report) bool { return diverged(r) || r.Serving() && !r.Disk.Copy })
+		if diverged(got) {
+			t.Fatalf("%s gave up its data: %s", newcomer.Seat, got.Disk.Detail)
+		}
+	}
 }

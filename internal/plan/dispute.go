@@ -11,35 +11,43 @@ import (
 
 func (p *Place) disputes() bool { return p.Active() && p.Report != nil && p.Report.Dispute != "" }
 
+func (v *View) disputed() bool { return slices.ContainsFunc(v.Seats, (*Place).disputes) }
+
 func (m *Member) copied() bool { return m.Seat != nil && m.Seat.disk().Copy }
 
 // awaitWitness keeps a member that is well until the newcomers' data has been compared with its own.
 // Otherwise a move could replace every member that is right with a copy of one that is wrong.
 func (v *View) awaitWitness(m *Member) Step {
 	newcomer, ok := first(v.Voters(), (*Member).copied)
-	if !ok || m.copied() || !m.Well() || !v.mayRemove(m) || slices.ContainsFunc(v.Seats, (*Place).disputes) {
+	if !ok || m.copied() || !m.Well() || !v.mayRemove(m) || v.disputed() {
 		return nil
 	}
 	return Wait{Why: why(Joining, "%s: its data is being compared with the others', before %s leaves", newcomer.Name(), m.Name())}
 }
 
 // haltInDispute stops every later rule, but for what a person asks for. A new member
-// would copy the leader's data, right or wrong.
+// would copy the leader's data, right or wrong. One whose data is gone is no party any more.
 func haltInDispute(v *View) Step {
 	p, disputed := first(v.Seats, (*Place).disputes)
 	if !disputed || !v.Quorum {
 		return nil
 	}
+	if step := removeLost(v); acts(step) {
+		return step
+	}
 	if op := v.Operation; op != nil && op.Action == ReplaceMember && (v.asks(ReplaceMember) || !v.recorded(*op)) {
 		return v.takeSides(op)
 	}
-	if step := operate(v); step != nil {
-		if _, waits := step.(Wait); !waits {
-			return step
-		}
+	if step := operate(v); acts(step) {
+		return step
 	}
-	return Wait{Why: why(Diverged, "%s, and no majority agrees, so no member is added or removed; "+
+	return Wait{Why: why(Diverged, "%s, and no majority agrees, so no member is added or replaced; "+
 		"bring back any member that is down, or ask for a restore, or for the wrong member to be replaced", p.Report.Dispute), Stalled: true, final: true}
+}
+
+func acts(step Step) bool {
+	_, waits := step.(Wait)
+	return step != nil && !waits
 }
 
 // takeSides lets the other rules run once a person has named the wrong member, and neither that nor a copy leads.
@@ -59,6 +67,9 @@ func (v *View) takeSides(op *Operation) Step {
 	switch heirs := filter(others, (*Member).Well); {
 	case slices.Contains(heirs, leader):
 		return nil
+	case len(heirs) == 0 && len(others) > 0 && others[0].Seat.Stranded:
+		return Wait{Why: why(Diverged, "%s is out of reach, and may be the only member that is right; "+
+			"bring it back, or delete its volume claim to give its data up", others[0].Name()), Stalled: true, final: true}
 	case len(heirs) == 0 && len(others) > 0:
 		return Wait{Why: why(Diverged, "waiting for %s, whose data a new member would copy", others[0].Name()), final: true}
 	case len(heirs) > 0 && !leader.Seat.status().NoHandOver:

@@ -130,8 +130,8 @@ func (v *View) beginOperation() Step {
 		return nil
 	case op.Action == DefragmentAll, op.Action == RotateCAs, op.Action == DropOldCAs:
 	case op.Action == ReplaceMember:
-		if named.Member == nil || v.awaitsAnother(named) {
-			return nil // a repair or a move comes first
+		if named.Member == nil || v.awaitsAnother(named) && !v.disputed() {
+			return nil // a repair or a move comes first, unless it is halted
 		}
 		entry := named.Entry
 		begun.Member, entry.Moving = named.Member.ID, Requested

@@ -62,6 +62,11 @@ func shrink(v *View) Step {
 	default:
 		m = voters[0]
 	}
+	if v.disputed() { // only the member that a person has found wrong may go
+		if m, ok = first(leaving, func(m *Member) bool { return v.asks(ReplaceMember) && m.ID == v.Record.Operation.Member }); !ok {
+			return nil
+		}
+	}
 	if wait := v.awaitWitness(m); wait != nil {
 		return wait
 	}

@@ -164,7 +164,7 @@ func (a *agent) compare() {
 		a.volume.identity, a.report.Disk.Copy = a.known, false
 	}
 	switch finding {
-	case disk.Inconclusive:
+	case disk.Inconclusive, disk.Uncontested:
 	case disk.Outvoted:
 		if a.running.flaw == 0 {
 			a.w.violate(4, "%s has the right data, and is outvoted: %s", a.config.Seat, evidence)
