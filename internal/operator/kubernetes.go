@@ -57,6 +57,10 @@ func (w apiWriter) Delete(ctx context.Context, object client.Object, dependents 
 	return w.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(dependents))
 }
 
+func (w apiWriter) Kill(ctx context.Context, pod *corev1.Pod) error {
+	return w.client.Delete(ctx, pod, client.Preconditions{UID: new(pod.UID)}, client.GracePeriodSeconds(1))
+}
+
 // Evict makes one attempt. A budget that is still being counted asks for another
 // in ten seconds, by when the guard's word would be stale.
 func (w apiWriter) Evict(ctx context.Context, pod *corev1.Pod) error {

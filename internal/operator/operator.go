@@ -65,9 +65,11 @@ type Writer interface {
 	UpdateFinalizers(ctx context.Context, cluster v1alpha1.Cluster) error
 	RemoveAnnotation(ctx context.Context, cluster v1alpha1.Cluster, key string) error
 	UpdateStatus(ctx context.Context, object client.Object) error
-	// Delete and Evict compare the UID.
+	// Delete, Evict and Kill compare the UID.
 	Delete(ctx context.Context, object client.Object, dependents metav1.DeletionPropagation) error
 	Evict(ctx context.Context, pod *corev1.Pod) error
+	// Kill gives a pod one second to stop, even if it has been given more.
+	Kill(ctx context.Context, pod *corev1.Pod) error
 }
 
 // Agents reaches the agents of clusters. Package agents has the real one.

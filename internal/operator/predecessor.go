@@ -173,7 +173,7 @@ func (p *pass) describePredecessor() plan.OldSet {
 		return d
 	}
 	if d.Obstacle = p.refusePredecessor(); old.set != nil {
-		d.Layout = p.layOut()
+		d.Layout, d.HarmOfFreezing, d.HarmOfRestarting = p.layOut(), old.harmOfCopy(true), old.harmOfCopy(false)
 		d.Obstacle = cmp.Or(d.Obstacle, p.refuseServices(d.Layout))
 	}
 	return d

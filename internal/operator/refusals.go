@@ -21,7 +21,6 @@ func (p *pass) refusePredecessor() string {
 	if set == nil {
 		return "there is no StatefulSet of that name in this namespace"
 	}
-	keeps := set.Spec.PersistentVolumeClaimRetentionPolicy
 	_, governed := p.old.services[set.Spec.ServiceName]
 	switch {
 	case set.Labels[v1alpha1.LabelCluster] != "":
@@ -30,8 +29,8 @@ func (p *pass) refusePredecessor() string {
 		return p.old.controller
 	case p.old.replicas() == 0:
 		return "it has no pods; scale it up"
-	case keeps != nil && keeps.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType:
-		return "scaling it down would delete its volumes; set its persistentVolumeClaimRetentionPolicy.whenScaled to Retain"
+	case p.old.refuseScaling() != "":
+		return p.old.refuseScaling()
 	case set.Spec.Ordinals != nil && set.Spec.Ordinals.Start != 0:
 		return "its ordinals do not start at 0; restore a backup of it instead"
 	case !governed:
@@ -46,6 +45,13 @@ func (p *pass) refusePredecessor() string {
 		return "the spec cannot be used as it is"
 	}
 	return cmp.Or(p.refuseEgress(), p.refuseData())
+}
+
+func (old predecessor) refuseScaling() string {
+	if keeps := old.set.Spec.PersistentVolumeClaimRetentionPolicy; keeps != nil && keeps.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+		return "scaling it down would delete its volumes; set its persistentVolumeClaimRetentionPolicy.whenScaled to Retain"
+	}
+	return ""
 }
 
 func (p *pass) refuseEgress() string {
@@ -75,12 +81,8 @@ func (p *pass) refuseData() string {
 		if report == nil || report.Survey == nil || report.Survey.Status == nil {
 			continue
 		}
-		s := report.Survey
-		switch need := p.Kind.Footprint(s.Status.Size); {
-		case need > size.Value():
+		if need := p.Kind.Footprint(report.Survey.Status.Size); need > size.Value() {
 			return fmt.Sprintf("its data needs volumes of at least %s; raise spec.storage.size", member.Spell(uint64(need))) //nolint:gosec // it is a size
-		case s.Findings != nil && s.Findings.Unjoinable != "" && p.old.harmOfCopy(s.Freezes) != "":
-			return fmt.Sprintf("%s, and %s; mend either", s.Findings.Unjoinable, p.old.harmOfCopy(s.Freezes))
 		}
 	}
 	return ""
@@ -98,7 +100,7 @@ func (old predecessor) harmOfCopy(freezes bool) string {
 	case !freezes:
 	case probed(func(c corev1.Container) *corev1.Probe { return c.LivenessProbe }):
 		return "its liveness probe would kill its pods during a copy"
-	case probed(func(c corev1.Container) *corev1.Probe { return c.ReadinessProbe }) && !hasAddress(names) && !names.Spec.PublishNotReadyAddresses:
+	case probed(func(c corev1.Container) *corev1.Probe { return c.ReadinessProbe }) && names != nil && !hasAddress(names) && !names.Spec.PublishNotReadyAddresses:
 		return "its pods would lose their names during a copy, since Service " + names.Name + " lacks publishNotReadyAddresses"
 	}
 	return ""

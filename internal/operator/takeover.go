@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/internal/member"
@@ -131,10 +133,22 @@ func (p *pass) clientServiceIsOld() bool {
 }
 
 func (p *pass) scaleOld(ctx context.Context, to int) error {
+	if obstacle := p.old.refuseScaling(); obstacle != "" {
+		return obstacleError{Reason: plan.TakeoverRefused, Detail: "StatefulSet " + p.old.name + ": " + obstacle}
+	}
 	set := clone(p.old.set)
 	set.Spec.Replicas = new(int32(to))
 	clear(p.memory.glances)
-	return update(ctx, p, shelf[*appsv1.StatefulSet]{}, set)
+	err := update(ctx, p, shelf[*appsv1.StatefulSet]{}, set)
+	if err != nil || !p.record.Takeover.ByCopy {
+		return err
+	}
+	// A frozen etcd still renews leases and answers reads, so its clients must move before the copy lets a lease run out.
+	for _, ordinal := range slices.Sorted(maps.Keys(p.old.pods)) {
+		pod := p.old.pods[ordinal]
+		err = errors.Join(err, p.change(ctx, "kill Pod "+pod.Name, func() error { return client.IgnoreNotFound(p.Writer.Kill(ctx, pod)) }))
+	}
+	return err
 }
 
 func (p *pass) deleteOld(ctx context.Context, ordinals []int) (err error) {

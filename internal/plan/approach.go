@@ -93,6 +93,9 @@ func (v *View) findings() (found member.Findings, wait Step) {
 		if heard = heard && s.Findings != nil; heard {
 			found.Unjoinable = cmp.Or(found.Unjoinable, s.Findings.Unjoinable, byService)
 		}
+		if harm := v.Old.harmOfCopy(s); found.Unjoinable != "" && harm != "" {
+			return refuse(found.Unjoinable + ", and " + harm + "; mend either")
+		}
 	}
 	if !heard {
 		return found, v.waitFor(TakingOver, "waiting for the seats to check "+t.StatefulSet, v.seatAilments(filter(filter(v.Seats, (*Place).Active), func(p *Place) bool { return !p.blank() })))

@@ -19,6 +19,13 @@ func downtime(s *member.Survey) time.Duration {
 	return fixed + (time.Duration(s.Status.Size/perSecond) * time.Second).Round(15*time.Second)
 }
 
+func (o OldSet) harmOfCopy(s *member.Survey) string {
+	if s.Freezes {
+		return o.HarmOfFreezing
+	}
+	return o.HarmOfRestarting
+}
+
 // copyOld keeps clients from the old cluster, and then has a restore found the new one on its data.
 func copyOld(v *View) Step {
 	if !v.Record.Takeover.In(Copying) || v.Record.Restore != nil {

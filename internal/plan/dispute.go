@@ -35,6 +35,9 @@ func haltInDispute(v *View) Step {
 	if step := removeLost(v); acts(step) {
 		return step
 	}
+	if v.Record.Takeover.Joined() {
+		return Wait{Why: why(Diverged, "%s; remove spec.bootstrap.fromCluster to back out of the takeover", p.Report.Dispute), Stalled: true, final: true}
+	}
 	if op := v.Operation; op != nil && op.Action == ReplaceMember && (v.asks(ReplaceMember) || !v.recorded(*op)) {
 		return v.takeSides(op)
 	}

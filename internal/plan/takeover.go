@@ -98,6 +98,8 @@ type OldSet struct {
 	Ordered bool
 	// Obstacle is what Kubernetes shows to stand in the way, and what to do about it.
 	Obstacle string
+	// HarmOfFreezing and HarmOfRestarting are what would come of the two ways in which a copy stops writes.
+	HarmOfFreezing, HarmOfRestarting string
 	// Inherited means that all of its Services are Quorate's, and Returned that none is.
 	Inherited, Returned bool
 }

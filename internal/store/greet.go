@@ -39,7 +39,11 @@ func Greet(ctx context.Context, address string) (Greeting, error) {
 		return Greeting{}, err
 	}
 	defer conn.Close()
-	return GreetOver(ctx, conn), nil
+	g := GreetOver(ctx, conn)
+	if g.Mode == member.Disabled && ctx.Err() != nil {
+		return Greeting{}, ctx.Err() // plain text would have been refused at once
+	}
+	return g, nil
 }
 
 // GreetOver is Greet on a connection that is open.

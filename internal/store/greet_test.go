@@ -43,6 +43,14 @@ func TestGreetTellsWhatAClientNeeds(t *testing.T) {
 	}
 }
 
+func TestGreetTakesSilenceForNoAnswer(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	defer server.Close()
+	if got, err := Greet(t.Context(), server.Listener.Addr().String()); err == nil {
+		t.Errorf("Greet = %s, want an error", got.Mode)
+	}
+}
+
 func TestCheckClientsFindsWhoWouldBeLockedOut(t *testing.T) {
 	check := func(err error) {
 		if t.Helper(); err != nil {

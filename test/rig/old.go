@@ -78,7 +78,7 @@ func (c *Cluster) RunOld(ctx context.Context, o Old) (*Cluster, error) {
 		hosts = append(hosts, fmt.Sprintf("%s-%d.%s", o.Name, n, domain))
 	}
 	if o.TLS {
-		if err := c.certifyOld(ctx, access, "*."+domain, "*."+domain+".cluster.local", "*."+c.Namespace+".svc"); err != nil {
+		if err := c.certifyOld(ctx, access, "*."+domain, "*."+domain+"."+c.rig.Domain(), "*."+c.Namespace+".svc"); err != nil {
 			return nil, err
 		}
 	}

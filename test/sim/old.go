@@ -172,6 +172,11 @@ var takeoverFaults = map[string]func(*World, string) error{
 	"release-old": func(w *World, _ string) error {
 		return change(w, oldName, func(s *appsv1.StatefulSet) { s.OwnerReferences = nil })
 	},
+	"forsake-old-volumes": func(w *World, _ string) error {
+		return change(w, oldName, func(s *appsv1.StatefulSet) {
+			s.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: appsv1.DeletePersistentVolumeClaimRetentionPolicyType}
+		})
+	},
 	// A GitOps tool puts the size back.
 	"reset-old": func(w *World, _ string) error {
 		return change(w, oldName, func(s *appsv1.StatefulSet) { s.Spec.Replicas = new(int32(w.old.size)) })

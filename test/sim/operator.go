@@ -115,6 +115,10 @@ func (s seams) Delete(_ context.Context, object client.Object, dependents metav1
 	})
 }
 
+func (s seams) Kill(ctx context.Context, pod *corev1.Pod) error {
+	return s.Delete(ctx, pod, metav1.DeletePropagationBackground)
+}
+
 func (s seams) Evict(_ context.Context, pod *corev1.Pod) error {
 	return s.change(describe("evict", pod), func() error { return s.evict(pod) })
 }

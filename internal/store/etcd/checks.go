@@ -1,10 +1,12 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"strings"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc"
@@ -40,9 +42,45 @@ func (v *visit) Check(ctx context.Context, seen member.Survey) (f member.Finding
 		f.Obstacle = v.checkLogin(ctx)
 	}
 	if f == (member.Findings{}) {
-		return v.checkPeers(ctx, seen.Status.Members)
+		f = v.checkPeers(ctx, seen.Status.Members)
+	}
+	if f.Obstacle == "" && len(v.pods) > 1 {
+		f.Obstacle = v.checkData(ctx)
 	}
 	return f
+}
+
+// comparison is the last that was made of the old pods' data.
+type comparison struct {
+	at       time.Time
+	obstacle string
+}
+
+// checkData compares the pods, since the new members all copy one of them. It reads every key, so a verdict is kept.
+func (v *visit) checkData(ctx context.Context) (obstacle string) {
+	if last := v.compared.Load(); last != nil && (last.obstacle == "" || time.Since(last.at) < time.Minute) {
+		return last.obstacle
+	}
+	var first member.Fingerprint
+	for i, pod := range v.pods {
+		var sum member.Fingerprint
+		conn, err := pod.client.connect(ctx, quorumTime)
+		if err == nil {
+			_, err = pb.NewKVClient(conn).Range(ctx, &pb.RangeRequest{Key: edge}) // it has then caught up
+		}
+		if err == nil {
+			sum, err = fingerprint(ctx, conn, first.Revision)
+		}
+		if err != nil {
+			return fmt.Sprintf("the data of %s cannot be compared with the others' (%s)", v.old.Hosts[i], trouble(err))
+		}
+		if first = cmp.Or(first, sum); sum != first {
+			obstacle = fmt.Sprintf("%s and %s hold different data; rebuild the one that is wrong", v.old.Hosts[0], v.old.Hosts[i])
+			break
+		}
+	}
+	v.compared.Store(&comparison{time.Now(), obstacle})
+	return obstacle
 }
 
 func (v *visit) checkLogin(ctx context.Context) (obstacle string) {

@@ -31,11 +31,16 @@ const (
 // Fingerprint implements the method of store.Source. etcd's own hash covers history
 // too, and so depends on compaction.
 func (p *process) Fingerprint(ctx context.Context, at member.Revision) (member.Fingerprint, error) {
-	const what = "take a fingerprint"
 	conn, err := p.caughtUp(ctx)
 	if err != nil {
-		return member.Fingerprint{}, failure(ctx, what, err)
+		return member.Fingerprint{}, failure(ctx, fingerprinting, err)
 	}
+	return fingerprint(ctx, conn, at)
+}
+
+const fingerprinting = "take a fingerprint"
+
+func fingerprint(ctx context.Context, conn *grpc.ClientConn, at member.Revision) (member.Fingerprint, error) {
 	pages := pager{kv: pb.NewKVClient(conn), revision: int64(min(at, math.MaxInt64)), from: edge, limit: firstPage}
 	hash := sha256.New()
 	var numbers []byte
@@ -45,7 +50,7 @@ func (p *process) Fingerprint(ctx context.Context, at member.Revision) (member.F
 			err = member.NotNow("a compaction has overtaken it")
 		}
 		if err != nil {
-			return member.Fingerprint{}, failure(ctx, what, err)
+			return member.Fingerprint{}, failure(ctx, fingerprinting, err)
 		}
 		for _, kv := range page.GetKvs() {
 			numbers = numbers[:0]

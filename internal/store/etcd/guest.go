@@ -5,9 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
@@ -22,8 +23,8 @@ type guest struct {
 	driver  *driver
 	address string
 
-	mu    sync.Mutex
-	token string
+	logins singleflight.Group
+	token  atomic.Pointer[string]
 }
 
 func (g *guest) dial() (*grpc.ClientConn, error) {
@@ -37,22 +38,37 @@ func (g *guest) dial() (*grpc.ClientConn, error) {
 
 // sign logs in if there is a password and no token. A cluster that demands no login gets none.
 func (g *guest) sign(ctx context.Context, conn *grpc.ClientConn) (context.Context, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if password, err := os.ReadFile(filepath.Join(g.driver.TLSDir, member.RootPasswordFile)); err == nil && g.token == "" {
+	if g.token.Load() == nil && g.driver.Has(member.RootPasswordFile) {
 		// Hashing the password may take longer than a look does, and the next look then has the token.
-		patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), changeTime)
-		defer cancel()
-		login, err := pb.NewAuthClient(conn).Authenticate(patient, &pb.AuthenticateRequest{Name: rootUser, Password: string(password)})
-		if err != nil && !strings.Contains(status.Convert(err).Message(), "not enabled") {
-			return ctx, err
+		select {
+		case done := <-g.logins.DoChan("", func() (any, error) { return nil, g.logIn(context.WithoutCancel(ctx), conn) }):
+			if done.Err != nil {
+				return ctx, done.Err
+			}
+		case <-ctx.Done():
+			return ctx, status.FromContextError(ctx.Err()).Err()
 		}
-		g.token = login.GetToken()
 	}
-	if g.token == "" {
-		return ctx, nil
+	if token := g.token.Load(); token != nil {
+		return metadata.AppendToOutgoingContext(ctx, "token", *token), nil
 	}
-	return metadata.AppendToOutgoingContext(ctx, "token", g.token), nil
+	return ctx, nil
+}
+
+func (g *guest) logIn(ctx context.Context, conn *grpc.ClientConn) error {
+	password, err := os.ReadFile(filepath.Join(g.driver.TLSDir, member.RootPasswordFile))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, changeTime)
+	defer cancel()
+	login, err := pb.NewAuthClient(conn).Authenticate(ctx, &pb.AuthenticateRequest{Name: rootUser, Password: string(password)})
+	if err == nil {
+		g.token.Store(new(login.GetToken()))
+	} else if !strings.Contains(status.Convert(err).Message(), "not enabled") {
+		return err
+	}
+	return nil
 }
 
 func (g *guest) call(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
@@ -68,19 +84,13 @@ func (g *guest) call(ctx context.Context, method string, request, reply any, con
 		if again || !strings.Contains(message, "invalid auth token") && !strings.Contains(message, "revision of auth store is old") {
 			return err
 		}
-		g.forget()
+		g.token.Store(nil)
 	}
-}
-
-func (g *guest) forget() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.token = ""
 }
 
 // stream takes a new token, since it gets no second try.
 func (g *guest) stream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
-	g.forget()
+	g.token.Store(nil)
 	signed, err := g.sign(ctx, conn)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,8 @@ type visit struct {
 	old    member.OldCluster
 	pods   []changer
 	// leader is the pod that last said that it led.
-	leader atomic.Int32
+	leader   atomic.Int32
+	compared atomic.Pointer[comparison]
 }
 
 // Visit implements store.Visitor.

@@ -53,6 +53,9 @@ func (v *visit) Copy(ctx context.Context, path string) (member.Revision, error) 
 	if err = v.checkAlone(ctx); err == nil {
 		err = p.takeAll(ctx)
 	}
+	if err == nil { // the sync may have been long
+		err = v.checkAlone(ctx)
+	}
 	if p.Kill(); err != nil {
 		return 0, err
 	}
@@ -64,6 +67,9 @@ func (v *visit) checkAlone(ctx context.Context) error {
 	// Besides the agents' sessions there are this visit's, and the connection that asks. Probes come and go.
 	const ours, looks = 2, 20
 	for _, pod := range v.pods {
+		if _, err := pod.open(ctx); err != nil {
+			return member.NotNow("%s gives no session: %s", pod.name, store.Cause(err))
+		}
 		fewest := math.MaxInt
 		for look := 0; look < looks && fewest > v.old.Guests+ours; look++ {
 			answer, err := pod.say(ctx, "srvr")

@@ -37,7 +37,9 @@ type host struct {
 
 	mu      sync.Mutex
 	session *session
-	closed  bool
+	// role lasts as long as the session, since a server that takes another ends all its connections.
+	role   role
+	closed bool
 	// size is zero if the pod does not tell.
 	size atomic.Int64
 }
@@ -83,7 +85,19 @@ func (h *host) open(ctx context.Context) (*session, error) {
 	if size, err := h.askSize(ctx); err == nil {
 		h.size.Store(size)
 	}
+	h.role, _ = h.askRole(ctx) // without one, each look asks
 	return h.session, nil
+}
+
+// currentRole spares the server a connection, and its handshake, at each look.
+func (h *host) currentRole(ctx context.Context) (role, error) {
+	h.mu.Lock()
+	known, lasts := h.role, h.session != nil && h.session.ended.Err() == nil
+	h.mu.Unlock()
+	if lasts && known.serves() {
+		return known, nil
+	}
+	return h.askRole(ctx)
 }
 
 func (v *visit) Look(ctx context.Context) member.Survey {
@@ -99,7 +113,7 @@ func (v *visit) Look(ctx context.Context) member.Survey {
 }
 
 func (h *host) look(ctx context.Context) (member.OldPod, *member.Status) {
-	role, err := h.askRole(ctx)
+	role, err := h.currentRole(ctx)
 	pod := member.OldPod{Version: role.version, Problem: "it is not in touch with a quorum"}
 	switch {
 	case err != nil && strings.Contains(err.Error(), "remote error: tls"):
