@@ -122,6 +122,7 @@ func (c *Cluster) Certify(o store.Options) {
 	write(member.AgentCAFile, c.AgentCA.Pair().Cert)
 	write(member.PeerCAFile, c.PeerCA.Pair().Cert)
 	write(member.ClientCAFile, c.ClientCA.Pair().Cert)
+	write(member.ServerCAFile, c.ClientCA.Pair().Cert)
 	issue(c.AgentCA, member.AgentCertFile, member.AgentKeyFile, both(member.AgentName, member.AgentName))
 	issue(c.PeerCA, member.PeerCertFile, member.PeerKeyFile, both(o.Seat, o.Host))
 	issue(c.PeerCA, member.PeerClientCertFile, member.PeerClientKeyFile, pki.Leaf{CommonName: o.Seat, Client: true})
