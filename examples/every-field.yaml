@@ -85,7 +85,7 @@ spec:
       spec:
         nodeSelector: {kubernetes.io/os: linux}
   bootstrap:
-    fromBackup:
+    fromBackup:                  # or fromCluster, as in takeover.yaml
       url: gs://backups/etcd/production
       credentialsSecret: production-keys
       serviceAccountName: ""

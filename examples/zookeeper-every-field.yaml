@@ -82,7 +82,7 @@ spec:
       spec:
         nodeSelector: {kubernetes.io/os: linux}
   bootstrap:
-    fromBackup:
+    fromBackup:                  # or fromCluster, as in takeover.yaml
       url: gs://backups/zookeeper/production
       credentialsSecret: production-keys
       serviceAccountName: ""

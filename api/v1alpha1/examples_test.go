@@ -42,6 +42,10 @@ func TestEveryFieldExampleHasEveryField(t *testing.T) {
 		for name, field := range schema.Properties {
 			switch inner, set := fields[name]; {
 			case !set && (name == "time" || name == "revision") && (fields["time"] != nil || fields["revision"] != nil): // one or the other
+			case !set && name == "fromCluster": // it cannot stand beside fromBackup
+				var other struct{ Spec struct{ Bootstrap object } }
+				readYAML(t, "../../examples/takeover.yaml", &other)
+				check("takeover.yaml: "+name, field, other.Spec.Bootstrap[name])
 			case !set:
 				t.Errorf("%s.%s is missing", path, name)
 			case name != "resources" && name != "scratch": // Kubernetes' own types

@@ -55,7 +55,7 @@ func (t *etcdTenant) begin(ctx context.Context) error {
 	}
 	renewals, err := t.etcd.KeepAlive(ctx, t.lease)
 	go func() {
-		for range renewals { //nolint:revive // they need only be taken
+		for range renewals { // they need only be taken
 		}
 	}()
 	t.watched.Store(t.put.Header.Revision)
