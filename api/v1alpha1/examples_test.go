@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 
@@ -43,9 +44,10 @@ func TestEveryFieldExampleHasEveryField(t *testing.T) {
 			switch inner, set := fields[name]; {
 			case !set && (name == "time" || name == "revision") && (fields["time"] != nil || fields["revision"] != nil): // one or the other
 			case !set && name == "fromCluster": // it cannot stand beside fromBackup
-				var other struct{ Spec struct{ Bootstrap object } }
+				var other object
 				readYAML(t, "../../examples/takeover.yaml", &other)
-				check("takeover.yaml: "+name, field, other.Spec.Bootstrap[name])
+				found, _, _ := unstructured.NestedFieldNoCopy(other, "spec", "bootstrap", name)
+				check("takeover.yaml: "+name, field, found)
 			case !set:
 				t.Errorf("%s.%s is missing", path, name)
 			case name != "resources" && name != "scratch": // Kubernetes' own types
