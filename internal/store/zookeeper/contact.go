@@ -129,6 +129,9 @@ func (p *process) openSession(ctx context.Context) (*session, error) {
 	if err == nil {
 		err = s.commit(ctx)
 	}
+	if seen, _ := p.contact.latest(); err == nil && seen.size == 0 {
+		err = p.measure(ctx) // what serves has a size; after an election the last one will do
+	}
 	if err != nil {
 		s.hangUp()
 		return nil, err
@@ -141,16 +144,22 @@ func (p *process) openSession(ctx context.Context) (*session, error) {
 // keepSession returns when the session ends.
 func (p *process) keepSession(s *session) {
 	for {
-		if size, err := p.driver.askSize(s.ended); err == nil {
-			p.contact.update(func(seen *sight) { seen.size = size })
-		} else if p.driver.outdated(err) {
-			s.hangUp()
-		}
 		select {
 		case <-s.ended.Done():
 			return
 		case <-time.After(upkeepPeriod):
 			p.Doubt()
 		}
+		if p.driver.outdated(p.measure(s.ended)) {
+			s.hangUp()
+		}
 	}
+}
+
+func (p *process) measure(ctx context.Context) error {
+	size, err := p.driver.askSize(ctx)
+	if err == nil {
+		p.contact.update(func(seen *sight) { seen.size = size })
+	}
+	return err
 }
