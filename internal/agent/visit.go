@@ -15,6 +15,8 @@ import (
 const (
 	surveyPeriod = 500 * time.Millisecond
 	checkPeriod  = 2 * time.Second
+	// greetPeriod is for a pod that has passed. Each greeting leaves a failed handshake in its log.
+	greetPeriod = time.Minute
 )
 
 // visiting is an agent's dealings with the old cluster, for one edition of its files.
@@ -22,6 +24,8 @@ type visiting struct {
 	store.Visit
 	old     member.OldCluster
 	edition string
+	// cleared is when each pod's clients were last found safe. Only the checks use it.
+	cleared []time.Time
 
 	mu sync.Mutex
 	// looked is when the look on the board began.
@@ -44,7 +48,7 @@ func (o Options) visit(own func() store.Process) (*visiting, error) {
 	if !ok {
 		return nil, fmt.Errorf("%s cannot be taken over", o.Config.Store)
 	}
-	return &visiting{Visit: visitor.Visit(*old, own), old: *old, edition: edition}, nil
+	return &visiting{Visit: visitor.Visit(*old, own), old: *old, edition: edition, cleared: make([]time.Time, len(old.Hosts))}, nil
 }
 
 func (a *agent) ownStore() store.Process {
@@ -105,9 +109,17 @@ func (a *agent) survey(ctx context.Context, v *visiting) member.Survey {
 
 // check returns nil while a pod is unwell for a cause that the survey tells better.
 func (a *agent) check(ctx context.Context, v *visiting, seen member.Survey) *member.Findings {
-	for i := range seen.Pods {
-		if obstacle := a.forDriver().CheckClients(ctx, v.old, i); obstacle != "" {
+	for i, pod := range seen.Pods {
+		if time.Since(v.cleared[i]) < greetPeriod {
+			continue
+		}
+		switch obstacle, err := a.forDriver().CheckClients(ctx, v.old, i); {
+		case obstacle != "":
 			return &member.Findings{Obstacle: obstacle}
+		case err == nil:
+			v.cleared[i] = time.Now()
+		case pod.Problem == "":
+			return &member.Findings{Obstacle: fmt.Sprintf("%s does not show how its clients are secured (%s); it is asked again", v.old.Hosts[i], store.Cause(err))}
 		}
 	}
 	if seen.Status == nil || slices.ContainsFunc(seen.Pods, func(p member.OldPod) bool { return p.Problem != "" }) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/quorate-dev/quorate/internal/member"
 )
@@ -80,8 +79,10 @@ func (v *View) findings() (found member.Findings, wait Step) {
 			return refuse(s.Findings.Obstacle)
 		}
 		if ailments := v.oldAilments(s); ailments != "" {
-			_, wait = refuse("every old member must be well; " + ailments)
-			return found, v.stallAfter(wait, p.Pod.Created)
+			if v.Now.Sub(p.Pod.Created) < troubleGrace { // a new agent needs time for its first connections
+				return found, Wait{Why: why(TakingOver, "waiting for the seats to get in touch with %s", t.StatefulSet)}
+			}
+			return refuse("every old member must be well; " + ailments)
 		}
 		if obstacle := misfit(s); obstacle != "" {
 			return refuse(obstacle)
@@ -101,13 +102,6 @@ func (v *View) findings() (found member.Findings, wait Step) {
 		return found, v.waitFor(TakingOver, "waiting for the seats to check "+t.StatefulSet, v.seatAilments(filter(filter(v.Seats, (*Place).Active), func(p *Place) bool { return !p.blank() })))
 	}
 	return found, nil
-}
-
-// stallAfter gives a new agent time for its first connections.
-func (v *View) stallAfter(step Step, since time.Time) Step {
-	wait, _ := step.(Wait)
-	wait.Stalled = v.Now.Sub(since) >= troubleGrace
-	return wait
 }
 
 func (v *View) oldAilments(s *member.Survey) string {

@@ -72,11 +72,16 @@ func GreetOver(ctx context.Context, conn net.Conn) Greeting {
 }
 
 // CheckClients says what would lock out the clients of an old pod, if anything would.
-func (o Options) CheckClients(ctx context.Context, old member.OldCluster, ordinal int) (obstacle string) {
+func (o Options) CheckClients(ctx context.Context, old member.OldCluster, ordinal int) (obstacle string, err error) {
 	g, err := Greet(ctx, net.JoinHostPort(old.Hosts[ordinal], strconv.Itoa(old.ClientPort)))
+	if err != nil {
+		return "", err
+	}
+	return o.checkGreeting(g, old, ordinal), nil
+}
+
+func (o Options) checkGreeting(g Greeting, old member.OldCluster, ordinal int) (obstacle string) {
 	switch {
-	case err != nil:
-		return ""
 	case g.Mode != o.ClientTLS:
 		return fmt.Sprintf("its clients use the TLS mode %s, and would be locked out by %s; set spec.tls.client to %[1]s", g.Mode, o.ClientTLS)
 	case g.Mode == member.Disabled:

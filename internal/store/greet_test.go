@@ -88,9 +88,12 @@ func TestCheckClientsFindsWhoWouldBeLockedOut(t *testing.T) {
 		server.TLS.ClientCAs.AppendCertsFromPEM(c.clientCA)
 		server.StartTLS()
 		old := member.OldCluster{Hosts: []string{"127.0.0.1"}, ClientPort: server.Listener.Addr().(*net.TCPAddr).Port}
-		if got := o.CheckClients(t.Context(), old, 0); !strings.Contains(got, c.want) || c.want == "" && got != "" {
-			t.Errorf("as %s: got %q, want %q", c.name, got, c.want)
+		if got, err := o.CheckClients(t.Context(), old, 0); err != nil || !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("as %s: got %q, %v, want %q", c.name, got, err, c.want)
 		}
 		server.Close()
+		if _, err := o.CheckClients(t.Context(), old, 0); err == nil {
+			t.Error("a pod that does not answer has passed")
+		}
 	}
 }

@@ -4,7 +4,11 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/quorate-dev/quorate/internal/migrate"
 	"github.com/quorate-dev/quorate/test/rig"
@@ -22,9 +26,18 @@ func TestImportAndDoAsItSays(t *testing.T) {
 			if k.must(json.Unmarshal([]byte(said), &imported)); len(imported.Reports) != 1 {
 				t.Fatalf("want one report in %s", said)
 			}
+			home := t.TempDir()
+			if old.TLS { // the user has the CA's files
+				var ca corev1.Secret
+				k.must(env.Kube.Get(k.ctx, k.Key("old-ca"), &ca))
+				k.must(os.WriteFile(filepath.Join(home, "ca.crt"), ca.Data[corev1.TLSCertKey], 0o600))
+				k.must(os.WriteFile(filepath.Join(home, "ca.key"), ca.Data[corev1.TLSPrivateKeyKey], 0o600))
+			}
 			for _, step := range imported.Reports[0].Before {
 				for _, command := range step.Commands {
-					k.invoke(k.terminal("bash", "-o", "pipefail", "-ec", command)).says()
+					shell := k.terminal("bash", "-o", "pipefail", "-ec", command)
+					shell.Dir = home
+					k.invoke(shell).says()
 				}
 			}
 			k.invoke(k.terminal("kubectl", "apply", "--filename=-")).answering(said).says("main created")

@@ -32,6 +32,7 @@ func (v *visit) Check(ctx context.Context, seen member.Survey) member.Findings {
 	if seen.Status.Leader == "" {
 		return member.Findings{Obstacle: "none of its pods leads; wait for its election"}
 	}
+	v.pods[v.leader.Load()].measure(ctx)
 	if obstacle := v.checkPeers(ctx, seen.Status); obstacle != "" {
 		return member.Findings{Obstacle: obstacle}
 	}

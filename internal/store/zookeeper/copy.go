@@ -40,6 +40,7 @@ func (v *visit) Copy(ctx context.Context, path string) (member.Revision, error) 
 	}
 	d, _ := made.(*driver)
 	d.plain = !v.old.PeerCA
+	delete(d.settings.Config, "metricsProvider.className") // askWrites reads the figures of the default one
 	self := member.Member{Host: d.Host, Learner: true}
 	for id, taken := ensemble.ID(ensemble.MaxID), true; taken; id-- {
 		self.ID = id.Member()

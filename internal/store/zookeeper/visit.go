@@ -81,23 +81,32 @@ func (h *host) open(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.session.guest = true
-	if size, err := h.askSize(ctx); err == nil {
-		h.size.Store(size)
-	}
-	h.role, _ = h.askRole(ctx) // without one, each look asks
+	h.session.guest, h.role = true, role{}
 	return h.session, nil
 }
 
 // currentRole spares the server a connection, and its handshake, at each look.
 func (h *host) currentRole(ctx context.Context) (role, error) {
 	h.mu.Lock()
-	known, lasts := h.role, h.session != nil && h.session.ended.Err() == nil
+	known, s := h.role, h.session
 	h.mu.Unlock()
-	if lasts && known.serves() {
+	if s != nil && s.ended.Err() == nil && known.serves() {
 		return known, nil
 	}
-	return h.askRole(ctx)
+	known, err := h.askRole(ctx)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.session == s {
+		h.role = known
+	}
+	return known, err
+}
+
+// measure is for the checks, which have more time than a look.
+func (h *host) measure(ctx context.Context) {
+	if size, err := h.askSize(ctx); err == nil {
+		h.size.Store(size)
+	}
 }
 
 func (v *visit) Look(ctx context.Context) member.Survey {
