@@ -23,3 +23,12 @@ func TestAServerIsMeasuredBeforeItCountsAsServing(t *testing.T) {
 		}
 	})
 }
+
+// ZooKeeper's provider of metrics for Prometheus has mntr print Java's doubles.
+func TestTheSizeIsReadUnderAnyProviderOfMetrics(t *testing.T) {
+	for printed, want := range map[string]int64{"44": 44, "44.0": 44, "1.2E7": 12_000_000, "": 0} {
+		if got := sizeIn("zk_znode_count\t5\nzk_approximate_data_size\t" + printed + "\n"); got != want {
+			t.Errorf("%q: got %d, want %d", printed, got, want)
+		}
+	}
+}

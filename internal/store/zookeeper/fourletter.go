@@ -101,5 +101,11 @@ func (d *driver) askSize(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return strconv.ParseInt(field(answer, "zk_approximate_data_size"), 10, 64)
+	return sizeIn(answer), nil
+}
+
+// sizeIn is zero if the server's provider of metrics does not tell.
+func sizeIn(mntr string) int64 {
+	size, _ := strconv.ParseFloat(field(mntr, "zk_approximate_data_size"), 64)
+	return int64(size)
 }
