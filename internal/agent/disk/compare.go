@@ -35,11 +35,12 @@ func (c Comparison) prevails(sum string) bool {
 	return all > c.Voters/2 && (originals > witnesses/2 || witnesses == 0)
 }
 
-// counted has the members that keep no sums agree with the rest. If the rest differ, it leaves them out.
+// counted has the members that keep no sums agree with the rest. It leaves them out if the rest differ,
+// or may: a voter that has not answered could be the other party to a dispute.
 func (c Comparison) counted() map[string]string {
 	counted := maps.Clone(c.Sums)
 	maps.DeleteFunc(counted, func(_, sum string) bool { return sum == "" })
-	if len(slices.Compact(slices.Sorted(maps.Values(counted)))) < 2 {
+	if sums := len(slices.Compact(slices.Sorted(maps.Values(counted)))); sums == 0 || sums == 1 && len(c.Sums) == c.Voters {
 		for host := range c.Sums {
 			counted[host] = ""
 		}

@@ -40,6 +40,8 @@ func TestOnlyAMajorityOfAllVotersOutvotes(t *testing.T) {
 		"0aa":   {Unanimous, ""},
 		"A00":   {Unanimous, ""},
 		"ab0":   {Disputed, "the data differs between main-0, and main-1"},
+		"a-0":   {Inconclusive, ""},
+		"0-0":   {Upheld, ""},
 		"0ab":   {Inconclusive, ""},
 		"0aaab": {Inconclusive, ""},
 		"AbB":   {Outvoted, "its data differs from that of main-1 and main-2 at revision 7"},
