@@ -65,9 +65,7 @@ dist: ## Build the files of a release in dist/VERSION
 	go run ./test/lab/cmd/dist -version '$(VERSION)' -url '$(RELEASE_URL)'
 
 bench: need-lab ## Time the operator beside plain manifests, and with a fleet
-	go run ./test/bench
-	$(LAB) down
-	go run ./test/fleet
+	go run ./test/bench; missed=$$?; $(LAB) down && go run ./test/fleet && exit $$missed
 
 soak: soak-histories soak-storms ## Strike real stores for half an hour, and then run a million storms
 
