@@ -74,6 +74,15 @@ func (v *View) takeSides(op *Operation) Step {
 		return Wait{Why: why(Diverged, "waiting for %s, whose data a new member would copy", others[0].Name()), final: true}
 	case len(heirs) > 0 && !leader.Seat.status().NoHandOver:
 		return v.handOver(leader, heirs[0], why(Diverged, "%s: handing leadership to %s, so that a newcomer does not copy its data", leader.Name(), heirs[0].Name()))
+	case len(heirs) > 0 && leader.Seat == named && !v.survives(len(v.Voters()), leader):
+		// Its restart would cost the quorum, so only its removal can move the leadership.
+		step := v.remove(leader, why(Diverged, "%s: leaving first, so that a newcomer does not copy its data", leader.Name()))
+		if !v.recorded(*op) {
+			step = operate(v)
+		}
+		if acts(step) {
+			return step
+		}
 	}
 	return v.failOperation("%s leads, so a newcomer would copy its data; move the leadership first", leader.Name())
 }

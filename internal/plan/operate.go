@@ -195,7 +195,8 @@ func (v *View) failIfDown(seats []*Place) Step {
 }
 
 func (v *View) awaitReplacement() Step {
-	if id := v.Record.Operation.Member; !v.listed(id) && v.whole() {
+	surplusStays := v.disputed() && len(v.Voters()) > v.Spec.Replicas // until another member is named
+	if id := v.Record.Operation.Member; !v.listed(id) && (v.whole() || surplusStays) {
 		return v.endOperation(false, fmt.Sprintf("replaced %s (member %s)", v.Operation.Member, id))
 	}
 	return nil
