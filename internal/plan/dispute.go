@@ -41,6 +41,9 @@ func haltInDispute(v *View) Step {
 	if step := operate(v); acts(step) {
 		return step
 	}
+	if step := v.makeWay(); step != nil {
+		return step
+	}
 	return Wait{Why: why(Diverged, "%s, and no majority agrees, so no member is added or replaced; "+
 		"bring back any member that is down, or ask for a restore, or for the wrong member to be replaced", p.Report.Dispute), Stalled: true, final: true}
 }
@@ -74,17 +77,34 @@ func (v *View) takeSides(op *Operation) Step {
 		return Wait{Why: why(Diverged, "waiting for %s, whose data a new member would copy", others[0].Name()), final: true}
 	case len(heirs) > 0 && !leader.Seat.status().NoHandOver:
 		return v.handOver(leader, heirs[0], why(Diverged, "%s: handing leadership to %s, so that a newcomer does not copy its data", leader.Name(), heirs[0].Name()))
-	case len(heirs) > 0 && leader.Seat == named && !v.survives(len(v.Voters()), leader):
-		// Its restart would cost the quorum, so only its removal can move the leadership.
-		step := v.remove(leader, why(Diverged, "%s: leaving first, so that a newcomer does not copy its data", leader.Name()))
+	case len(heirs) > 0 && named != nil && named.Member != nil:
+		// No election can be made to choose an heir, so those that are wrong leave before anyone joins.
+		step := v.remove(named.Member, why(Diverged, "%s: leaving first, so that a newcomer does not copy its data", named.Name))
 		if !v.recorded(*op) {
 			step = operate(v)
 		}
 		if acts(step) {
 			return step
 		}
+		return Wait{Why: why(Diverged, "waiting until %s can leave", named.Name), final: true}
 	}
-	return v.failOperation("%s leads, so a newcomer would copy its data; move the leadership first", leader.Name())
+	return v.failOperation("%s leads, so a newcomer would copy its data; if that is wrong too, ask for it to be replaced", leader.Name())
+}
+
+// makeWay ends an operation that the dispute has halted, for one that may settle it.
+func (v *View) makeWay() Step {
+	op, noted, limit := v.Operation, v.Record.Operation, giveWayAfter
+	next, queued := first(v.Operations, func(op Operation) bool { return !v.recorded(op) && (op.Action == ReplaceMember || op.replacesData()) })
+	if !queued || !v.recorded(*op) || noted.Result != "" || op.replacesData() {
+		return nil
+	}
+	if len(noted.Pods) > 0 { // restarts go on during a dispute
+		limit = v.Spec.Deadline
+	}
+	if v.Now.Sub(noted.Since) < limit {
+		return nil
+	}
+	return v.failOperation("the members' data is in dispute, so it has made way for %s", next.Name)
 }
 
 // awaitWrites keeps a store that refuses them from counting as ready.
