@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -35,10 +36,12 @@ func (w *World) heal(fields []string) error {
 			_ = change(w, claim.Name+"-0", func(p *corev1.Pod) { delete(p.Labels, crashLabel) })
 		}
 	}
-	if err := w.Run("dice 0\ncalm\n" + sound + strings.Join(fields, " ")); err != nil {
+	w.passFaults()
+	if err := w.Run("dice 0\n" + sound + strings.Join(fields, " ")); err != nil {
 		return err
 	}
 	w.converge()
+	w.arbitrate()
 	// Where spec.version was lowered while the record and every workload were lost, nothing says what the data needs.
 	if w.forgotTemplates && strings.Contains(w.Status(), newerData) {
 		_ = w.Run("apply version=" + versions[len(versions)-1])
@@ -77,6 +80,24 @@ func (w *World) converge() {
 	w.wait(time.Second)
 	w.await(3*time.Minute, func() bool { return w.is(v1alpha1.ConditionReady) || w.is(v1alpha1.ConditionStalled) && !w.canHeal() })
 	w.settle()
+}
+
+// arbitrate has members replaced for as long as the status asks which is wrong. It names the flawed first.
+// A flaw that is left shows to nobody, and is taken away.
+func (w *World) arbitrate() {
+	const mostTurns = 9
+	for turn := 0; strings.Contains(w.Status(), "Stalled (Diverged)") && w.violated == nil; turn++ {
+		parties := slices.DeleteFunc(sorted(w.agents), func(a *agent) bool { return a.running == nil || a.report.Dispute == "" })
+		if turn == mostTurns || len(parties) == 0 {
+			w.violate(6, "the wrong members were named %d times, but the cluster is %s", turn, w.Status())
+			return
+		}
+		wrong := slices.MaxFunc(parties, func(a, b *agent) int { return cmp.Compare(a.running.flaw, b.running.flaw) })
+		_ = w.Run("request replace=" + wrong.config.Seat + "\nwait 5s")
+		w.converge()
+	}
+	w.mendFlaws()
+	w.converge()
 }
 
 // rescue takes several turns, since operations that were waiting may change the facts, and a damaged archive may be the source.
@@ -124,17 +145,28 @@ func (w *World) goBack(seat string) error {
 	return nil
 }
 
-// calm puts right the faults that pass.
+// calm puts right the faults that pass, and data that has diverged.
 func (w *World) calm() {
+	w.passFaults()
+	w.mendFlaws()
+}
+
+func (w *World) mendFlaws() {
+	for _, v := range w.volumes {
+		if v.data != nil {
+			v.data.flaw = 0
+		}
+	}
+}
+
+func (w *World) passFaults() {
 	for _, n := range sorted(w.nodes) {
 		n.offSince = time.Time{}
 		w.cordon(n, false)
 	}
 	clear(w.held)
 	for _, v := range w.volumes {
-		if v.unreadable, v.full, v.cutOff, v.cramped, v.detached, v.brittle = false, false, false, false, false, false; v.data != nil {
-			v.data.flaw = 0
-		}
+		v.unreadable, v.full, v.cutOff, v.cramped, v.detached, v.brittle = false, false, false, false, false, false
 	}
 	for _, a := range w.agents {
 		a.slow, a.lockedOut, a.defragmented = false, false, time.Time{}

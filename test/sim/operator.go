@@ -44,6 +44,11 @@ func (s seams) change(what string, do func() error) error {
 	if s.operator.onChange != nil {
 		s.operator.onChange(what)
 	}
+	return s.reply()
+}
+
+// reply is what the operator hears of a write that has been made, if it lives to.
+func (s seams) reply() error {
 	s.mayDie()
 	if s.sometimes(25) {
 		return errReplyLost
@@ -103,7 +108,11 @@ func (s seams) UpdateStatus(_ context.Context, object client.Object) error {
 		}
 	}
 	s.operator.lastWrite = s.now
-	return s.api.update(object)
+	s.mayDie()
+	if err := s.api.update(object); err != nil {
+		return err
+	}
+	return s.reply()
 }
 
 func (s seams) Delete(_ context.Context, object client.Object, dependents metav1.DeletionPropagation) error {
