@@ -39,7 +39,7 @@ func (p *pass) refusePredecessor() string {
 		return "it is being rolled out; let that finish"
 	case p.selectsOurs(set.Spec.Selector):
 		return "its selector would match the new pods too; give this cluster another name, or take those labels out of spec.podTemplate"
-	case p.wantedPredecessor().PeerCASecret != "" && (p.cas.Peer == nil || !p.cas.Peer.Current.Borrowed):
+	case p.wantedPredecessor().PeerCASecret != "" && p.cas.Peer != nil && !p.cas.Peer.Current.Borrowed:
 		return "the CA in spec.bootstrap.fromCluster.peerCASecret is not in use yet"
 	case len(p.obstacles) > 0:
 		return "the spec cannot be used as it is"

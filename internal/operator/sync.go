@@ -13,7 +13,9 @@ import (
 // so it happens beside the step, and one object's failure holds up only those
 // that need it.
 func (p *pass) sync(ctx context.Context) {
-	canSign := p.syncAuthorities(ctx)
+	// The user's client certificate is checked only in the pass after the client CA is made, and a seat may need it from its start.
+	unchecked := p.cas.Client == nil && p.cluster.ClusterSpec().TLS.ClientSecret != ""
+	canSign := p.syncAuthorities(ctx) && !unchecked
 	p.setback(p.syncBrought(ctx))
 	p.setback(p.syncPolicies(ctx))
 	for _, seat := range p.view.Seats {

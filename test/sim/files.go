@@ -114,7 +114,7 @@ func (w *World) checkTrust() {
 	}
 }
 
-// putSecret makes or overwrites one of the user's, from NAME=CONTENT. The content is "ca", "server", "junk",
+// putSecret makes or overwrites one of the user's, from NAME=CONTENT. The content is "ca", "server", "client", "junk",
 // a password, or "sound" for a CA unless it has one.
 func (w *World) putSecret(text string) error {
 	secretName, content, _ := strings.Cut(text, "=")
@@ -123,14 +123,14 @@ func (w *World) putSecret(text string) error {
 		return nil
 	}
 	switch content {
-	case "ca", "server", "sound":
+	case "ca", "server", "client", "sound":
 		ca, err := pki.NewCA("the user's", w.now)
 		if err != nil {
 			return err
 		}
 		pair := ca.Pair()
-		if content == "server" {
-			if pair, err = ca.Issue(pki.Leaf{CommonName: "theirs", Server: true}, w.now, time.Hour); err != nil {
+		if leaf := (pki.Leaf{CommonName: "theirs", Server: content == "server", Client: content == "client"}); leaf.Server || leaf.Client {
+			if pair, err = ca.Issue(leaf, w.now, time.Hour); err != nil {
 				return err
 			}
 		}

@@ -169,8 +169,9 @@ func (w *World) plan() v1alpha1.RecoveryStatus {
 
 // clusterTopics are what a script may ask to be shown of the whole cluster.
 var clusterTopics = map[string]func(*World) string{
-	"old":   (*World).describeOld,
-	"space": (*World).spaceLow,
+	"visitor-keys": (*World).visitorKeys,
+	"old":          (*World).describeOld,
+	"space":        (*World).spaceLow,
 	"plan": func(w *World) string {
 		plan := w.plan()
 		if w.shownPlan = plan.ID; plan.MayLose == "" {

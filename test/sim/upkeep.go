@@ -75,6 +75,8 @@ func setUpkeepField(spec *v1alpha1.EtcdClusterSpec, key, value string) error {
 		spec.TLS.CASecret = v1alpha1.ObjectName(value)
 	case "serverSecret":
 		spec.TLS.ServerSecret = v1alpha1.ObjectName(value)
+	case "clientSecret":
+		spec.TLS.ClientSecret = v1alpha1.ObjectName(value)
 	case "clientCASecret":
 		spec.TLS.ClientCASecret = v1alpha1.ObjectName(value)
 	case "passwordSecret":

@@ -2,7 +2,10 @@ package sim
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/store"
@@ -83,4 +86,18 @@ func (a *agent) copyOld() (*replica, error) {
 		return nil, errNotBuilt
 	}
 	return a.w.store.leader.running, nil
+}
+
+// visitorKeys says how many of the seats' Secrets have the key of the user's client.
+func (w *World) visitorKeys() string {
+	seats, keys := 0, 0
+	for _, secret := range all[*corev1.Secret](w.api) {
+		if secret.Data[member.OldClusterFile] != nil {
+			seats++
+		}
+		if secret.Data[member.OldKeyFile] != nil {
+			keys++
+		}
+	}
+	return fmt.Sprintf("%d of %d", keys, seats)
 }
