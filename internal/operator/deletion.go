@@ -54,6 +54,11 @@ func (p *pass) finalize(ctx context.Context) error {
 	if !controllerutil.RemoveFinalizer(next, v1alpha1.Finalizer) {
 		return nil
 	}
+	if p.record.Takeover.Entangled() {
+		if p.discardOwnerless(ctx); len(p.setbacks) > 0 {
+			return nil
+		}
+	}
 	// Without a record that can be read, nothing says which volumes are kept.
 	// A takeover that has come to nothing has left nothing to retain.
 	unwanted := p.cluster.ClusterSpec().DeletionPolicy == v1alpha1.DeletionDelete || p.record.Takeover.In(plan.Checking, plan.Withdrawn)

@@ -118,6 +118,17 @@ func (old predecessor) replicas() int {
 	return int(*old.set.Spec.Replicas)
 }
 
+// size also counts the pods that run on after their set was deleted without them.
+func (old predecessor) size() int {
+	size := old.replicas()
+	for ordinal, pod := range old.pods {
+		if old.set == nil && !terminating(pod) {
+			size = max(size, ordinal+1)
+		}
+	}
+	return size
+}
+
 func (p *pass) controllerOf(ctx context.Context, set *appsv1.StatefulSet) string {
 	owner := metav1.GetControllerOfNoCopy(set)
 	switch {
@@ -147,7 +158,7 @@ func (p *pass) controllerOf(ctx context.Context, set *appsv1.StatefulSet) string
 // describePredecessor is the zero value unless one was looked for.
 func (p *pass) describePredecessor() plan.OldSet {
 	old := p.old
-	d := plan.OldSet{Name: old.name, Replicas: old.replicas(), Pods: map[int]plan.OldPod{}, Inherited: true, Returned: true}
+	d := plan.OldSet{Name: old.name, Replicas: old.size(), Pods: map[int]plan.OldPod{}, Inherited: true, Returned: true}
 	d.Ordered = old.set != nil && old.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	for ordinal, pod := range old.pods {
 		seen := plan.OldPod{UID: string(pod.UID), IP: pod.Status.PodIP, Unready: pod.CreationTimestamp.Time}
@@ -164,7 +175,9 @@ func (p *pass) describePredecessor() plan.OldSet {
 	if t := p.record.Takeover; t != nil {
 		for _, name := range t.Services {
 			if s, exists := old.services[name]; exists {
-				d.Inherited = d.Inherited && workload.IsInherited(s) && !p.leadsAstray(s)
+				// The watch sees a reset that is mended before the next glance.
+				watched, ours := p.objects.services[name]
+				d.Inherited = d.Inherited && workload.IsInherited(s) && !p.leadsAstray(s) && ours && !p.leadsAstray(watched)
 				d.Returned = d.Returned && !workload.IsInherited(s)
 			}
 		}

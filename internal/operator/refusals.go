@@ -48,6 +48,9 @@ func (p *pass) refusePredecessor() string {
 }
 
 func (old predecessor) refuseScaling() string {
+	if old.set == nil {
+		return "it is gone, but its pods run on; put it back"
+	}
 	if keeps := old.set.Spec.PersistentVolumeClaimRetentionPolicy; keeps != nil && keeps.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
 		return "scaling it down would delete its volumes; set its persistentVolumeClaimRetentionPolicy.whenScaled to Retain"
 	}

@@ -46,7 +46,16 @@ func (p *pass) tracedTakeover() (latest *plan.Takeover) {
 
 // holdsDeletion keeps a cluster until it has backed out, since the old one's quorum and clients may rest on it.
 func (p *pass) holdsDeletion() bool {
-	return p.record.Takeover.Entangled() && p.old.set != nil && slices.Contains(p.cluster.GetFinalizers(), v1alpha1.Finalizer)
+	return p.record.Takeover.Entangled() && (p.old.set != nil || p.old.size() > 0) && slices.Contains(p.cluster.GetFinalizers(), v1alpha1.Finalizer)
+}
+
+// discardOwnerless deletes what no cascade would, if a cluster goes in mid-takeover with no old one to go back to.
+func (p *pass) discardOwnerless(ctx context.Context) {
+	for _, object := range slices.Concat(objectsOf(p.objects.sets), objectsOf(p.objects.services), objectsOf(p.objects.secrets)) {
+		if len(object.GetOwnerReferences()) == 0 && p.disposable(object) {
+			p.discard(ctx, object)
+		}
+	}
 }
 
 // syncInherited leads the old cluster's Services to whoever is to have its clients.

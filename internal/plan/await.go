@@ -106,9 +106,7 @@ func (v *View) ailments(members []*Member) []Wait {
 		case m.Old == nil:
 			all = append(all, Wait{Why: why(Stranger, "member %s has no seat", m.Name())})
 		case !m.Well():
-			pod, exists := v.Old.Pods[m.Old.Ordinal]
-			overdue := !exists && v.Now.Sub(v.Record.Takeover.Since) >= patience || !pod.Unready.IsZero() && v.Now.Sub(pod.Unready) >= patience
-			all = append(all, Wait{Why: why(TakingOver, "%s: %s", m.Name(), cmp.Or(m.Old.Problem, "it is a learner")), Stalled: overdue})
+			all = append(all, Wait{Why: why(TakingOver, "%s: %s", m.Name(), cmp.Or(m.Old.Problem, "it is a learner")), Stalled: v.overdue(m.Old)})
 		}
 	}
 	return all

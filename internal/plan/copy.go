@@ -9,14 +9,17 @@ import (
 )
 
 // downtime is a guess on the long side: the pods' starts, and the data being sent, checked and written twice.
-func downtime(s *member.Survey) time.Duration {
+func downtime(s *member.Survey) string {
 	const perSecond = 10 << 20
 	fixed := 30 * time.Second
 	if !s.Freezes {
 		fixed = time.Minute
 	}
+	if s.Status.Size == 0 {
+		return fixed.String() + " and a second for each 10 MiB of its data, whose size it does not tell"
+	}
 	// The steps are coarse, so that a status does not follow the size.
-	return fixed + (time.Duration(s.Status.Size/perSecond) * time.Second).Round(15*time.Second)
+	return (fixed + (time.Duration(s.Status.Size/perSecond) * time.Second).Round(15*time.Second)).String()
 }
 
 func (o OldSet) harmOfCopy(s *member.Survey) string {
@@ -28,10 +31,21 @@ func (o OldSet) harmOfCopy(s *member.Survey) string {
 
 // copyOld keeps clients from the old cluster, and then has a restore found the new one on its data.
 func copyOld(v *View) Step {
-	if !v.Record.Takeover.In(Copying) || v.Record.Restore != nil {
+	if !v.Record.Takeover.In(Copying) {
 		return nil
 	}
 	t, s := *v.Record.Takeover, v.survey()
+	switch {
+	case t.Connected != nil && !v.Old.Inherited:
+		return v.copyAnew("a Service has led clients to " + t.StatefulSet + " again")
+	case v.Record.Restore == nil:
+	case s != nil && s.Status != nil && s.Freezes && !s.Frozen:
+		return v.copyAnew("the alarm that stopped the writes of " + t.StatefulSet + " was disarmed")
+	case v.Quorum && t.Connected == nil && len(v.Old.Pods) > 0 && (s == nil || !s.Frozen):
+		return Wait{Why: why(TakingOver, "waiting to see that %s still refuses writes", t.StatefulSet), Stalled: v.Now.Sub(t.Since) >= patience, final: true}
+	default:
+		return nil
+	}
 	var connected []int
 	for _, ordinal := range slices.Sorted(maps.Keys(v.Old.Pods)) {
 		if slices.Contains(t.Connected, v.Old.Pods[ordinal].UID) {
@@ -60,14 +74,27 @@ func copyOld(v *View) Step {
 	return v.noteRestore(&Restore{From: FromOld, Next: v.Record.Incarnation}, "begin-restore", "copying the data of %s", t.StatefulSet)
 }
 
-// stopCopied stops the old cluster, once the new one has let its clients in.
-func (v *View) stopCopied() Step {
-	switch {
+// copyAnew gives up a copy that may lack writes.
+func (v *View) copyAnew(cause string) Step {
+	note, t := startOver(v, cause), *v.Record.Takeover
+	t.Connected = nil
+	note.Record.Restore, note.Record.Takeover = nil, &t
+	return note
+}
+
+// stopCopied stops the old cluster as soon as the new one has let clients in, since some are still connected to it.
+func stopCopied(v *View) Step {
+	switch t := v.Record.Takeover; {
+	case !t.In(Relieving) || !t.ByCopy:
+		return nil
 	case v.Old.Replicas > 0:
-		return ScaleOld{Why: why(TakingOver, "the copy serves; stopping the pods of %s", v.Record.Takeover.StatefulSet)}
-	case v.stopSurplus() != nil:
-		return v.stopSurplus()
-	case len(v.Old.Pods) > 0:
+		return ScaleOld{Why: why(TakingOver, "the copy serves; stopping the pods of %s", t.StatefulSet)}
+	}
+	return v.stopSurplus()
+}
+
+func (v *View) awaitCopied() Step {
+	if len(v.Old.Pods) > 0 {
 		return Wait{Why: why(TakingOver, "waiting for the pods of %s to stop", v.Record.Takeover.StatefulSet)}
 	}
 	return v.oldHasLeft()

@@ -32,6 +32,7 @@ var rules = []rule{
 	followOrigin,
 	checkOld,
 	copyOld,
+	stopCopied,
 	beginRestore,
 	recoverUnasked,
 	restore,

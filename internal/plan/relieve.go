@@ -8,8 +8,12 @@ import (
 	"github.com/quorate-dev/quorate/internal/member"
 )
 
-// oldStopTime is how long an old member gets to send its clients away. One that is removed first leaves their writes hanging.
-const oldStopTime = 3 * time.Second
+const (
+	// oldStopTime is how long an old member gets to send its clients away. One that is removed first leaves their writes hanging.
+	oldStopTime = 3 * time.Second
+	// proxyTime is how long the nodes' proxies get to follow the Services, before a member's clients have to dial again.
+	proxyTime = 2 * time.Second
+)
 
 // relieveOld takes a cluster from the moment that it is joined until the last old member has
 // left. Only repairs go before it, and it stops every later rule.
@@ -19,12 +23,12 @@ func relieveOld(v *View) Step {
 	case !t.In(Mingling, Relieving) && !v.orphaned() || v.Record.Restore != nil:
 		return nil
 	case t.ByCopy:
-		return v.stopCopied()
+		return v.awaitCopied()
 	case !v.Quorum:
 		return final(v.awaitOldQuorum())
 	case t.Phase == Mingling:
 		return final(v.handOverClients())
-	case !v.Old.Inherited:
+	case !v.Old.Inherited, v.Now.Sub(t.Since) < proxyTime:
 		return Wait{Why: why(TakingOver, "leading the Services of %s to the new members", t.StatefulSet), final: true}
 	}
 	if step := dropOld(v); step != nil {
@@ -81,7 +85,12 @@ func (v *View) handOverClients() Step {
 
 // dropOld removes an old member that no longer votes. It goes before any join, which a store may refuse while a voter is missing.
 func dropOld(v *View) Step {
-	if t := v.Record.Takeover; !t.In(Relieving) || t.ByCopy || v.Record.Restore != nil || !v.Quorum || !v.Old.Inherited {
+	switch t := v.Record.Takeover; {
+	case !t.In(Mingling, Relieving) || t.ByCopy || v.Record.Restore != nil || !v.Quorum:
+		return nil
+	case t.Phase == Mingling:
+		return v.dropAbandoned()
+	case !v.Old.Inherited:
 		return nil
 	}
 	if step := v.finishRelief(); step != nil {
@@ -95,6 +104,23 @@ func dropOld(v *View) Step {
 		return v.remove(gone, why(TakingOver, "%s: down, so it leaves first", gone.Name()))
 	}
 	return nil
+}
+
+// dropAbandoned is for when the old members are not meant to leave. It removes one that has been scaled away or is long down.
+func (v *View) dropAbandoned() Step {
+	return v.removeFirst(func(m *Member) (Why, bool) {
+		if m.Old == nil || m.Old.Votes {
+			return Why{}, false
+		}
+		_, exists := v.Old.Pods[m.Old.Ordinal]
+		return why(TakingOver, "%s: it has not come back, and holds up the rest", m.Name()), v.overdue(m.Old) || !exists && m.Old.Ordinal >= v.Old.Replicas
+	})
+}
+
+// overdue reports whether an old pod has been unready or missing for longer than any start takes.
+func (v *View) overdue(old *Predecessor) bool {
+	pod, exists := v.Old.Pods[old.Ordinal]
+	return !exists && v.Now.Sub(v.Record.Takeover.Since) >= patience || !pod.Unready.IsZero() && v.Now.Sub(pod.Unready) >= patience
 }
 
 // finishRelief sees to an old member that has either stopped or left the list, but not both.

@@ -17,9 +17,9 @@ func withdraw(v *View) Step {
 	case t.Phase == Withdrawn:
 		return final(v.clearUp())
 	case t.Phase == Withdrawing && t.ByCopy:
-		return final(v.thaw())
+		return v.mendWhile(v.thaw())
 	case t.Phase == Withdrawing:
-		return final(v.leaveOld())
+		return v.mendWhile(v.leaveOld())
 	case v.Spec.Predecessor == t.StatefulSet && v.Spec.Replicas == 0 && (t.Entangled() || t.Phase == Checking):
 		return Wait{Why: why(TakeoverRefused, "a cluster cannot hibernate during a takeover; raise spec.replicas"), Stalled: true, final: true}
 	case v.Spec.Predecessor == t.StatefulSet:
@@ -34,6 +34,18 @@ func withdraw(v *View) Step {
 		return note
 	}
 	return nil
+}
+
+// mendWhile lets a fix reach the pods that are down, since the way out may need them.
+func (v *View) mendWhile(step Step) Step {
+	if _, waits := step.(Wait); waits {
+		for _, mend := range []rule{judgeTrial, updateDownMember, recreateCrashLooper} {
+			if fix := mend(v); fix != nil {
+				return final(fix)
+			}
+		}
+	}
+	return final(step)
 }
 
 func (v *View) oldVotersLeft() int {
@@ -53,10 +65,14 @@ func (v *View) leaveOld() Step {
 	case v.oldVotersLeft() == 0:
 		t.Phase = Relieving
 		return v.noteTakeover(t, "go-on", why(TakingOver, "no old member is left to go back to"))
-	case !v.Old.Returned:
+	case !v.Old.Returned, v.Now.Sub(t.Since) < proxyTime:
 		return v.awaitReturn()
 	}
 	if step := v.finishRelief(); step != nil {
+		return step
+	}
+	// With no old member well, there would be nothing to go back to.
+	if step := v.dropAbandoned(); step != nil && slices.ContainsFunc(v.predecessors(), (*Member).Well) {
 		return step
 	}
 	ours := filter(v.Members, func(m *Member) bool { return m.Old == nil })

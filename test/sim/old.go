@@ -28,6 +28,8 @@ type oldCluster struct {
 	// ordered stops no pod while one before it is not ready.
 	ordered bool
 	frozen  bool
+	// orphaned pods run on without their StatefulSet.
+	orphaned bool
 	// connection is the pod that a client has dialled, and keeps writing to for as long as it can.
 	connection types.UID
 	// phase is the record's. forgotten means that it was lost while no seat had a copy, which needs a person.
@@ -104,7 +106,7 @@ func (w *World) keepOld() {
 			}
 			delete(w.agents, seat)
 			w.api.drop(pod)
-		case !wanted && !blocked:
+		case !wanted && !blocked && !w.old.orphaned:
 			_ = w.api.delete(pod, metav1.DeletePropagationBackground)
 		case a == nil && !w.held[seat]:
 			v := w.volumes[seat]
@@ -177,11 +179,21 @@ var takeoverFaults = map[string]func(*World, string) error{
 			s.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: appsv1.DeletePersistentVolumeClaimRetentionPolicyType}
 		})
 	},
+	"orphan-old": func(w *World, _ string) error {
+		w.old.orphaned = true
+		return remove[*appsv1.StatefulSet](w, oldName)
+	},
+	"thaw-old": func(w *World, _ string) error { w.old.frozen = false; return nil },
+	"reset-service": func(w *World, _ string) error {
+		return change(w, name+"-client", func(s *corev1.Service) { s.Spec.Selector = oldLabels })
+	},
 	// A GitOps tool puts the size back.
 	"reset-old": func(w *World, _ string) error {
 		return change(w, oldName, func(s *appsv1.StatefulSet) { s.Spec.Replicas = new(int32(w.old.size)) })
 	},
 }
+
+func (w *World) countWorkloads() string { return fmt.Sprint(len(all[*appsv1.StatefulSet](w.api))) }
 
 func (w *World) describeOld() string {
 	to := "the new members"

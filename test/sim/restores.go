@@ -169,6 +169,7 @@ func (w *World) plan() v1alpha1.RecoveryStatus {
 
 // clusterTopics are what a script may ask to be shown of the whole cluster.
 var clusterTopics = map[string]func(*World) string{
+	"workloads":    (*World).countWorkloads,
 	"visitor-keys": (*World).visitorKeys,
 	"old":          (*World).describeOld,
 	"space":        (*World).spaceLow,

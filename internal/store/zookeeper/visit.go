@@ -3,6 +3,7 @@ package zookeeper
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strconv"
@@ -185,7 +186,10 @@ func (v *visit) change(ctx context.Context, what string, apply edit) error {
 	if err != nil {
 		return member.NotNow("%s: %s", what, store.Cause(err))
 	}
-	return verdict(what, s.attempt(ctx, apply))
+	if err = s.attempt(ctx, apply); errors.Is(err, zk.ErrNoAuth) {
+		return fmt.Errorf("%s: only a super user may change the old cluster's list, and no new server runs that could; do it there as one, with reconfig", what)
+	}
+	return verdict(what, err)
 }
 
 // Freeze is not to be had: ZooKeeper cannot be told to refuse writes.
