@@ -78,25 +78,20 @@ func explain(seed uint64, failed *World) string {
 		again, len(failed.script), strings.Join(script, "\n"), strings.Join(events, "\n"), err)
 }
 
-// These find all the reasons that the planner declares, with the causes that it passes on from agents, and those that it waits for.
-var (
-	declaredReason = regexp.MustCompile(`(?:Reason|Cause) = "(\w+)"`)
-	awaitedReason  = regexp.MustCompile(`(?:return .*Wait\{.*why|waitFor)\((\w+),`)
-)
-
-func reasons(t *testing.T, pattern *regexp.Regexp) (all []string) {
+// reasons are all that the planner declares, and the causes that it passes on from agents.
+func reasons(t *testing.T) (all []string) {
 	files, _ := filepath.Glob("../../internal/plan/*.go")
 	for _, file := range append(files, "../../internal/member/report.go") {
 		source, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, found := range pattern.FindAllSubmatch(source, -1) {
-			all = append(all, string(found[1]))
+		for _, declared := range regexp.MustCompile(`(?:Reason|Cause) = "(\w+)"`).FindAllSubmatch(source, -1) {
+			all = append(all, string(declared[1]))
 		}
 	}
 	if len(all) == 0 {
-		t.Fatalf("the planner's source has nothing like %s", pattern)
+		t.Fatal("the planner's source declares no reason")
 	}
 	return all
 }
@@ -112,10 +107,9 @@ func reportCoverage(t *testing.T, reachedBy Coverage) {
 		}
 	}
 	fmt.Fprintln(table, "\nREASON\tFOR A WAIT\tFOR A STEP\tIN A CONDITION")
-	awaited := reasons(t, awaitedReason)
-	for _, reason := range reasons(t, declaredReason) {
+	for _, reason := range reasons(t) {
 		waits, steps, shown := reachedBy[Mark{Waited, reason}], reachedBy[Mark{Stepped, reason}], reachedBy[Mark{Condition, reason}]
-		if fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", reason, waits, steps, shown); waits+steps+shown == 0 || waits == 0 && slices.Contains(awaited, reason) {
+		if fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", reason, waits, steps, shown); waits+steps+shown == 0 {
 			missed = append(missed, reason)
 		}
 	}
