@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -8,6 +9,11 @@ import (
 
 	"github.com/quorate-dev/quorate/test/sim"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(sim.GCPercent)
+	m.Run()
+}
 
 // Each block of a scenario is a script for the simulator, then the steps that
 // were taken and the status that they led to. A block that begins with "cluster"

@@ -39,6 +39,8 @@ type volume struct {
 	unread bool
 	// cutOff keeps whatever runs on it from its peers.
 	cutOff bool
+	// hidden keeps it from the operator alone, as a network policy may.
+	hidden bool
 	// seenForeign means that an agent has told the operator that the data is not its own.
 	seenForeign bool
 }

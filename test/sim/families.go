@@ -40,7 +40,7 @@ func (w *World) aim(fault string) string {
 // mishap destroys no data.
 func (w *World) mishap() string {
 	return pick(w,
-		"delete-pod SEAT", "delete-pod SEAT", "crash-loop SEAT", "kill-store SEAT", "slow-store SEAT", "drain SEAT", "webhook", "hold SEAT",
+		"delete-pod SEAT", "hide SEAT", "crash-loop SEAT", "kill-store SEAT", "slow-store SEAT", "drain SEAT", "webhook", "hold SEAT",
 		"cut-off SEAT", pick(w, "unreadable", "fill")+" SEAT", "power-off NODE", "cordon NODE\ndrain SEAT", "lead SEAT", "add-stranger elsewhere",
 		"delete-statefulset SEAT", "delete-service SEAT", "delete-record", "delete-status", "quota PersistentVolumeClaim",
 		"stop-operator", "start-operator\ndelete-cluster\napply", "second-operator", "second-operator",
@@ -56,7 +56,7 @@ func (w *World) loss() string {
 	return pick(w,
 		"wipe SEAT", "wipe-data SEAT", "damage SEAT", "foreign SEAT", "delete-claim SEAT", "delete-claim SEAT\ndelete-pod SEAT",
 		"remove-member SEAT", fmt.Sprintf("add-node n%d\ndelete-node NODE", 4+len(w.script)), "copy SEAT\nwait 5s\ngo-back SEAT",
-		"second-operator\nwipe SEAT", pick(w, "hold turn", "hold turn", "hold turn", "crowd")+"\nforeign SEAT\nwait 10s",
+		"second-operator\nwipe SEAT", pick(w, "hold turn", "hide main-2", "hide main-2", "crowd")+"\nforeign SEAT\nwait 10s",
 	)
 }
 

@@ -48,7 +48,8 @@ var volumeFaults = map[string]func(w *World, seat string, v *volume){
 	"unreadable": func(_ *World, _ string, v *volume) { v.unreadable = true },
 	"readable":   func(_ *World, _ string, v *volume) { v.unreadable = false },
 	"cut-off":    func(_ *World, _ string, v *volume) { v.cutOff = true },
-	"reconnect":  func(_ *World, _ string, v *volume) { v.cutOff = false },
+	"hide":       func(_ *World, _ string, v *volume) { v.hidden = true },
+	"reconnect":  func(_ *World, _ string, v *volume) { v.cutOff, v.hidden = false, false },
 }
 
 // nodeFaults strike a node. Seat N starts on the node after N.

@@ -166,7 +166,7 @@ func (w *World) passFaults() {
 	}
 	clear(w.held)
 	for _, v := range w.volumes {
-		v.unreadable, v.full, v.cutOff, v.cramped, v.detached, v.brittle = false, false, false, false, false, false
+		v.unreadable, v.full, v.cutOff, v.hidden, v.cramped, v.detached, v.brittle = false, false, false, false, false, false, false
 	}
 	for _, a := range w.agents {
 		a.slow, a.lockedOut, a.defragmented = false, false, time.Time{}

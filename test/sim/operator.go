@@ -179,7 +179,7 @@ func (s seams) Tell(_ context.Context, _ types.NamespacedName, pod agents.Pod, c
 
 func (s seams) agentAt(pod agents.Pod) (*agent, bool) {
 	a, ok := s.agents[pod.Seat+"-0"]
-	return a, ok && a.pod.UID == pod.UID && s.answers(a)
+	return a, ok && a.pod.UID == pod.UID && s.answers(a) && !a.volume.hidden
 }
 
 func (seams) Forget(types.NamespacedName) {}

@@ -28,7 +28,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	debug.SetGCPercent(800) // a world is small, and makes much garbage
+	debug.SetGCPercent(GCPercent)
 	m.Run()
 }
 
@@ -78,20 +78,25 @@ func explain(seed uint64, failed *World) string {
 		again, len(failed.script), strings.Join(script, "\n"), strings.Join(events, "\n"), err)
 }
 
-// reasons are all that the planner declares, and the causes that it passes on from agents.
-func reasons(t *testing.T) (all []string) {
+// These find all the reasons that the planner declares, with the causes that it passes on from agents, and those that it waits for.
+var (
+	declaredReason = regexp.MustCompile(`(?:Reason|Cause) = "(\w+)"`)
+	awaitedReason  = regexp.MustCompile(`(?:return .*Wait\{.*why|waitFor)\((\w+),`)
+)
+
+func reasons(t *testing.T, pattern *regexp.Regexp) (all []string) {
 	files, _ := filepath.Glob("../../internal/plan/*.go")
 	for _, file := range append(files, "../../internal/member/report.go") {
 		source, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, declared := range regexp.MustCompile(`(?:Reason|Cause) = "(\w+)"`).FindAllSubmatch(source, -1) {
-			all = append(all, string(declared[1]))
+		for _, found := range pattern.FindAllSubmatch(source, -1) {
+			all = append(all, string(found[1]))
 		}
 	}
 	if len(all) == 0 {
-		t.Fatal("the planner's source declares no reason")
+		t.Fatalf("the planner's source has nothing like %s", pattern)
 	}
 	return all
 }
@@ -107,9 +112,10 @@ func reportCoverage(t *testing.T, reachedBy Coverage) {
 		}
 	}
 	fmt.Fprintln(table, "\nREASON\tFOR A WAIT\tFOR A STEP\tIN A CONDITION")
-	for _, reason := range reasons(t) {
+	awaited := reasons(t, awaitedReason)
+	for _, reason := range reasons(t, declaredReason) {
 		waits, steps, shown := reachedBy[Mark{Waited, reason}], reachedBy[Mark{Stepped, reason}], reachedBy[Mark{Condition, reason}]
-		if fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", reason, waits, steps, shown); waits+steps+shown == 0 {
+		if fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", reason, waits, steps, shown); waits+steps+shown == 0 || waits == 0 && slices.Contains(awaited, reason) {
 			missed = append(missed, reason)
 		}
 	}

@@ -18,6 +18,9 @@ import (
 	"github.com/quorate-dev/quorate/internal/member"
 )
 
+// GCPercent suits a program that runs worlds: each is small, and makes much garbage.
+const GCPercent = 800
+
 const (
 	namespace = "sim"
 	name      = "main"
