@@ -27,7 +27,7 @@ const quiet = 4 * time.Second
 
 func TestClaimAndPodDeleted(t *testing.T) {
 	t.Parallel()
-	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+	sideBySide(t, etcdIfShort(kinds), func(t *testing.T, c *cluster) {
 		c.start()
 		rebuild := func(seat string) {
 			c.undisturbedBy(func() { c.must(c.DeleteClaimAndPod(c.ctx, seat)) }, seat)

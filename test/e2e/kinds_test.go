@@ -23,7 +23,7 @@ var (
 func (c *cluster) isZooKeeper() bool { return c.Kind.Name == rig.ZooKeeper.Name }
 
 // etcdIfShort leaves ZooKeeper to `make test-full`. It is for scenarios whose steps are
-// the same for any store, and keeps `make test` short enough for two cores.
+// the same for any store, or that the nemesis also puts it through, and keeps `make test` short enough for two cores.
 func etcdIfShort(kinds []rig.Kind) []rig.Kind {
 	return slices.DeleteFunc(slices.Clone(kinds), func(k rig.Kind) bool { return testing.Short() && k.Name != rig.Etcd.Name })
 }

@@ -26,7 +26,7 @@ import (
 
 func TestRollingChange(t *testing.T) {
 	t.Parallel()
-	sideBySide(t, kinds, func(t *testing.T, c *cluster) {
+	sideBySide(t, etcdIfShort(kinds), func(t *testing.T, c *cluster) {
 		c.start()
 		c.lead("main-1")
 		sessionsSurvived := c.holdSessions()

@@ -7,11 +7,12 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/quorate-dev/quorate/test/conformance"
+	"github.com/quorate-dev/quorate/test/seat"
 )
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	for _, version := range versions {
+	for _, version := range seat.Versions(t, versions) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			conformance.Run(t, func(t *testing.T) conformance.Subject {

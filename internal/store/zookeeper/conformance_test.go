@@ -9,11 +9,12 @@ import (
 
 	"github.com/quorate-dev/quorate/test/conformance"
 	"github.com/quorate-dev/quorate/test/lab/zkbin"
+	"github.com/quorate-dev/quorate/test/seat"
 )
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	for _, version := range zkbin.Versions {
+	for _, version := range seat.Versions(t, zkbin.Versions) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			conformance.Run(t, func(t *testing.T) conformance.Subject {
