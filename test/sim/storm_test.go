@@ -28,7 +28,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	debug.SetGCPercent(800) // a world is small, and makes much garbage
+	debug.SetGCPercent(GCPercent)
 	m.Run()
 }
 
