@@ -33,7 +33,7 @@ func (c *Cluster) MoveIn(ctx context.Context) (Tenant, error) {
 	return t, t.begin(ctx)
 }
 
-// etcdTenant has a lease, a role, and a watch on all keys.
+// etcdTenant has a lease, a user, a role, and a watch on all keys.
 type etcdTenant struct {
 	etcd  *clientv3.Client
 	lease clientv3.LeaseID
@@ -50,6 +50,7 @@ func (t *etcdTenant) begin(ctx context.Context) error {
 	}
 	t.lease = lease.ID
 	_, noRole := t.etcd.RoleAdd(ctx, "tenant")
+	_, noUser := t.etcd.UserAddWithOptions(ctx, "tenant", "", &clientv3.UserAddOptions{NoPassword: true})
 	if t.put, err = t.etcd.Put(ctx, "held", "", clientv3.WithLease(t.lease)); err != nil {
 		return err
 	}
@@ -60,7 +61,7 @@ func (t *etcdTenant) begin(ctx context.Context) error {
 	}()
 	t.watched.Store(t.put.Header.Revision)
 	go t.watch(ctx)
-	return errors.Join(noRole, err)
+	return errors.Join(noRole, noUser, err)
 }
 
 // watch resumes where it was if its token is refused, as a client must whenever one expires.
@@ -95,8 +96,9 @@ func (t *etcdTenant) Kept(ctx context.Context, copied bool) error {
 			return fmt.Errorf("its watch has got to revision %d of %d", t.watched.Load(), reached)
 		}
 		_, noRole := t.etcd.RoleGet(ctx, "tenant")
+		_, noUser := t.etcd.UserGet(ctx, "tenant")
 		_, err = t.etcd.KeepAliveOnce(ctx, t.lease)
-		return errors.Join(noRole, err)
+		return errors.Join(noRole, noUser, err)
 	})
 }
 
