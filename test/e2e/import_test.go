@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/internal/migrate"
 	"github.com/quorate-dev/quorate/test/rig"
 )
@@ -41,6 +43,10 @@ func TestImportAndDoAsItSays(t *testing.T) {
 				}
 			}
 			k.invoke(k.terminal("kubectl", "apply", "--filename=-")).answering(said).says("main created")
+			if told := regexp.MustCompile(`set spec.bootstrap.fromCluster.peerCASecret to ([\w-]+)`).FindStringSubmatch(said); told != nil {
+				k.refuses("DowntimeNeeded", "peerCASecret")
+				k.update(func(s rig.Spec) { s.Bootstrap.FromCluster.PeerCASecret = v1alpha1.ObjectName(told[1]) })
+			}
 			k.verifyTakenOver(false)
 		})
 	}
