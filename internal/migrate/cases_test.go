@@ -108,6 +108,26 @@ func TestDruid(t *testing.T) {
 	})
 }
 
+// The operator refuses a StatefulSet with this annotation, which stands for an owner that cannot be suspended.
+func TestDruidOf2021IsToldToLetGo(t *testing.T) {
+	const free = "annotate statefulset events gardener.cloud/owned-by-"
+	const owned = "annotations: {gardener.cloud/owned-by: shop/events, gardener.cloud/owner-type: etcd}"
+	set := func(metadata string) string {
+		return "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: events, " + metadata + "}}"
+	}
+	vary(t, "druid-2021.yaml", map[string]variation{
+		"by its shape":       {want: []string{free}},
+		"in plain text":      {patch: "spec: {etcd: {tls: null}}", want: []string{free}},
+		"by its StatefulSet": {beside: set(owned), want: []string{free}},
+		"with an owner": {
+			beside: set("ownerReferences: [{apiVersion: druid.gardener.cloud/v1alpha1, kind: Etcd, name: events, controller: true}]"),
+			want:   []string{"!" + free},
+		},
+	})
+	vary(t, "druid.yaml", map[string]variation{"today's": {want: []string{"!owned-by"}}})
+	vary(t, "bitnami-etcd.yaml", map[string]variation{"alone": {patch: "metadata: {name: events, " + owned + "}", want: []string{free}}})
+}
+
 func TestNames(t *testing.T) {
 	const selector = "selector: {app.kubernetes.io/instance: gate}"
 	renamed := `"name":"gate-etcd-quorate"`

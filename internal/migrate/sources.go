@@ -87,10 +87,13 @@ func recognised(source *unstructured.Unstructured) bool {
 	return l.Err() != nil || container != nil && source.GetLabels()[v1alpha1.LabelCluster] == ""
 }
 
-// controllerOf also knows the annotations that etcd-druid wrote in place of an owner in 2021.
+// ownedBy is an annotation that etcd-druid wrote in place of an owner in 2021.
+const ownedBy = "gardener.cloud/owned-by"
+
+// controllerOf also knows ownedBy.
 func controllerOf(set *unstructured.Unstructured) *metav1.OwnerReference {
 	notes := set.GetAnnotations()
-	if _, name, ok := strings.Cut(notes["gardener.cloud/owned-by"], "/"); ok && notes["gardener.cloud/owner-type"] == "etcd" {
+	if _, name, ok := strings.Cut(notes[ownedBy], "/"); ok && notes["gardener.cloud/owner-type"] == "etcd" {
 		return &metav1.OwnerReference{APIVersion: druidKind.GroupVersion().String(), Kind: druidKind.Kind, Name: name}
 	}
 	return metav1.GetControllerOf(set)

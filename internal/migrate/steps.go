@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -46,9 +47,22 @@ func (d *draft) suspendDruid(name string) {
 		"A release from before 2024 does not know these annotations; stop it instead.",
 		d.kubectl("annotate", "--overwrite", qualified(druidKind), name,
 			"druid.gardener.cloud/suspend-etcd-spec-reconcile=true", "druid.gardener.cloud/disable-etcd-component-protection=true"))
+	if d.mayBeOwnedByAnnotation() {
+		d.before("A release of 2021 marks the StatefulSet as its own, and the operator refuses one that is marked. Once that release is stopped, take the mark off.",
+			d.kubectl("annotate", "statefulset", d.oldName(), ownedBy+"-"))
+	}
 	d.warn("etcd-druid's sidecars run on while it is suspended, and remove and add their member if a pod restarts without its data. Restart no old pod meanwhile.")
 	d.after("Delete the old resource, but take its finalizer off first: etcd-druid would delete the client Service by name. The old volumes stay until you delete them.",
 		d.patch(druidKind, name, noFinalizers), d.kubectl("delete", qualified(druidKind), name))
+}
+
+// mayBeOwnedByAnnotation goes by the resource's shape if the StatefulSet is not seen. Without TLS, the two shapes are alike.
+func (d *draft) mayBeOwnedByAnnotation() bool {
+	if set := d.near.get(statefulSetKind, d.oldName()); set != nil {
+		return set.GetAnnotations()[ownedBy] != "" && metav1.GetControllerOf(set) == nil
+	}
+	store := d.root.Get("spec.etcd")
+	return !store.At("clientUrlTls").Exists() && !store.At("peerUrlTls").Exists()
 }
 
 func (d *draft) stopController(operator string) {
