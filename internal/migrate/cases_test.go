@@ -128,6 +128,27 @@ func TestDruidOf2021IsToldToLetGo(t *testing.T) {
 	vary(t, "bitnami-etcd.yaml", map[string]variation{"alone": {patch: "metadata: {name: events, " + owned + "}", want: []string{free}}})
 }
 
+func claim(name, size string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s}, spec: {resources: {requests: {storage: %s}}}}\n---\n", name, size)
+}
+
+// A StatefulSet's template cannot be changed, so its claims are grown by hand.
+func TestVolumesAreAsTheOldOnesAre(t *testing.T) {
+	grown := []string{`"size":"80Gi"`, "has been grown"}
+	vary(t, "bitnami-etcd.yaml", map[string]variation{
+		"grown":     {beside: claim("data-gate-etcd-0", "40Gi") + claim("data-gate-etcd-1", "80Gi") + claim("data-gate-etcd-2", "12Gi"), want: grown},
+		"not grown": {beside: claim("data-gate-etcd-0", "8Gi") + claim("data-gate-etcd-other-0", "80Gi"), want: []string{`"size":"12Gi"`, "!has been grown"}},
+		"endless":   {beside: claim("data-gate-etcd-0", `"1e-999999999"`), want: []string{`"size":"12Gi"`}},
+		"a class by annotation": {
+			patch: "spec: {volumeClaimTemplates: [{metadata: {name: data, annotations: {volume.beta.kubernetes.io/storage-class: ssd}}}]}",
+			want:  []string{`"storageClassName":"ssd"`, "storage-class]: spec.storage.storageClassName"},
+		},
+	})
+	vary(t, "druid.yaml", map[string]variation{"druid's": {beside: claim("orders-disk-orders-0", "80Gi"), want: grown}})
+	vary(t, "druid-2021.yaml", map[string]variation{"druid's default": {beside: claim("events-events-0", "80Gi"), want: grown}})
+	vary(t, "pravega.yaml", map[string]variation{"pravega's": {beside: claim("data-search-4", "80Gi"), want: grown}})
+}
+
 func TestNames(t *testing.T) {
 	const selector = "selector: {app.kubernetes.io/instance: gate}"
 	renamed := `"name":"gate-etcd-quorate"`

@@ -36,7 +36,7 @@ func fromDruid(d *draft) error {
 	if class.Text() == "" {
 		class = nil // to etcd-druid that means the default class, and to Kubernetes none
 	}
-	d.storage(spec.At("storageCapacity"), class, "16Gi")
+	d.storage(cmp.Or(spec.At("volumeClaimTemplate").Text(), d.oldName()), spec.At("storageCapacity"), class, "16Gi")
 	d.spec.Resources = d.resources(store.At("resources"), "spec.resources")
 
 	d.podLabels(spec.At("labels"))

@@ -144,7 +144,7 @@ func (d *draft) pravegaStorage(spec *ledger.Field) {
 	}
 	kind.Map("spec.storage")
 	spec.At("ephemeral").Omit("pravega's operator ignores it unless storageType is ephemeral")
-	d.claim(persistence.At("spec"), "20Gi")
+	d.claim("data", persistence.At("annotations"), persistence.At("spec"), "20Gi")
 	persistence.At("annotations").Omit("Quorate's claims take none")
 	policy := persistence.At("reclaimPolicy")
 	if policy.Omit("Quorate keeps volumes unless you set spec.deletionPolicy"); policy.Text() == "Delete" {

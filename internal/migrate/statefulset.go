@@ -173,7 +173,7 @@ func (d *draft) statefulSetStorage(spec *ledger.Field, c *container) {
 			continue
 		}
 		claim.OmitEach("Quorate names and labels its claims", "metadata", "apiVersion", "kind", "status")
-		d.claim(claim.At("spec"), "8Gi")
+		d.claim(claim.Get("metadata.name").Text(), claim.Get("metadata.annotations"), claim.At("spec"), "8Gi")
 	}
 }
 
