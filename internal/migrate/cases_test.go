@@ -149,6 +149,28 @@ func TestVolumesAreAsTheOldOnesAre(t *testing.T) {
 	vary(t, "pravega.yaml", map[string]variation{"pravega's": {beside: claim("data-search-4", "80Gi"), want: grown}})
 }
 
+func TestWhatFitsOnlyTheOldPodsIsLeftOut(t *testing.T) {
+	const armor = "container.apparmor.security.beta.kubernetes.io/"
+	spread := func(fields string) string {
+		return "spec: {schedulingConstraints: {affinity: null, topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, " + fields + "}]}}"
+	}
+	vary(t, "druid.yaml", map[string]variation{
+		"a revision of one pod": {
+			patch: spread("labelSelector: {matchLabels: {tier: orders-db}}, matchLabelKeys: [controller-revision-hash]"),
+			want:  []string{`!"matchLabelKeys"`, "matchLabelKeys[0]: each member"},
+		},
+		"labels that only the pods show": {
+			beside: "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: orders}, spec: {template: {metadata: {labels: {added: later}}}}}",
+			patch:  spread("labelSelector: {matchLabels: {added: later}}"),
+			want:   []string{`"quorate.dev/cluster":"orders"`},
+		},
+		"a container's profile": {
+			patch: "spec: {annotations: {" + armor + "backup-restore: runtime/default, " + armor + "etcd: runtime/default}}",
+			want:  []string{`!backup-restore":`, `/etcd":"runtime/default"`},
+		},
+	})
+}
+
 func TestNames(t *testing.T) {
 	const selector = "selector: {app.kubernetes.io/instance: gate}"
 	renamed := `"name":"gate-etcd-quorate"`

@@ -104,6 +104,11 @@ func (d *draft) begin(old oldSet) error {
 	case len(validation.IsValidPortNum(int(old.clientPort))) > 0:
 		return errors.New("its client port must be from 1 to 65535")
 	}
+	// Which labels a tool gives its pods differs between its releases.
+	if set := d.near.get(statefulSetKind, d.oldName()); set != nil {
+		seen, _, _ := unstructured.NestedStringMap(set.Object, "spec", "template", "metadata", "labels")
+		maps.Copy(old.podLabels, seen)
+	}
 	d.old, d.kind = old, d.Kinds[i]
 	d.cluster, d.store.Name = d.kind.New(), old.store
 	d.spec = d.cluster.ClusterSpec()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -89,10 +90,15 @@ func (d *draft) podLabels(fields ...*ledger.Field) {
 	}
 }
 
+// podAnnotations comes after sidecars.
 func (d *draft) podAnnotations(f *ledger.Field) {
+	containers := slices.Concat([]corev1.Container{d.store}, d.pod.Spec.Containers, d.pod.Spec.InitContainers)
 	for _, note := range f.Fields() {
+		name, isProfile := strings.CutPrefix(note.Key(), corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix)
 		if why := d.refuseMetadata(note, false); why != "" {
 			note.Omit(why)
+		} else if isProfile && !slices.ContainsFunc(containers, func(c corev1.Container) bool { return c.Name == name }) {
+			note.Omit("it names a container that the new pods lack, and Kubernetes would refuse them")
 		} else {
 			put(&d.pod.Annotations, note.Key(), note.Text())
 			note.Map("spec.podTemplate.metadata.annotations")
@@ -127,22 +133,33 @@ func (d *draft) placement(f *ledger.Field) {
 	carry(f.At("imagePullSecrets"), &spec.ImagePullSecrets)
 
 	var selectors []*metav1.LabelSelector
-	for _, c := range spec.TopologySpreadConstraints {
-		selectors = append(selectors, c.LabelSelector)
-	}
-	terms := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		for _, term := range required {
-			selectors = append(selectors, term.LabelSelector)
+	term := func(f *ledger.Field, selector *metav1.LabelSelector, keys *[]string) {
+		selectors = append(selectors, selector)
+		*keys = slices.DeleteFunc(*keys, func(key string) bool { return key == appsv1.ControllerRevisionHashLabelKey })
+		for _, key := range f.At("matchLabelKeys").Items() {
+			if key.Text() == appsv1.ControllerRevisionHashLabelKey {
+				key.Omit("each member has a StatefulSet and so a revision of its own, and would be compared with no other")
+			}
 		}
-		for _, term := range preferred {
-			selectors = append(selectors, term.PodAffinityTerm.LabelSelector)
+	}
+	for i := range spec.TopologySpreadConstraints {
+		c := &spec.TopologySpreadConstraints[i]
+		term(f.At("topologySpreadConstraints").Items()[i], c.LabelSelector, &c.MatchLabelKeys)
+	}
+	terms := func(f *ledger.Field, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		for i := range required {
+			term(f.At("requiredDuringSchedulingIgnoredDuringExecution").Items()[i], required[i].LabelSelector, &required[i].MatchLabelKeys)
+		}
+		for i := range preferred {
+			t := &preferred[i].PodAffinityTerm
+			term(f.At("preferredDuringSchedulingIgnoredDuringExecution").Items()[i].At("podAffinityTerm"), t.LabelSelector, &t.MatchLabelKeys)
 		}
 	}
 	if a := spec.Affinity; a != nil && a.PodAffinity != nil {
-		terms(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		terms(f.Get("affinity.podAffinity"), a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	if a := spec.Affinity; a != nil && a.PodAntiAffinity != nil {
-		terms(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		terms(f.Get("affinity.podAntiAffinity"), a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	d.retarget(selectors)
 }

@@ -115,7 +115,6 @@ func (d *draft) pravegaConfig(config *ledger.Field) {
 func (d *draft) pravegaPod(spec *ledger.Field) {
 	pod := spec.At("pod")
 	d.podLabels(spec.At("labels"), pod.At("labels"))
-	d.podAnnotations(pod.At("annotations"))
 	d.placement(pod)
 	if security := pod.At("securityContext"); security.At("runAsUser").Int(1) == 0 {
 		security.Omit(asRoot)
@@ -133,6 +132,7 @@ func (d *draft) pravegaPod(spec *ledger.Field) {
 	d.storeMounts(spec.At("volumeMounts"))
 	d.sidecars(spec.At("containers"), &d.pod.Spec.Containers)
 	d.sidecars(spec.At("initContainers"), &d.pod.Spec.InitContainers)
+	d.podAnnotations(pod.At("annotations"))
 }
 
 func (d *draft) pravegaStorage(spec *ledger.Field) {
