@@ -239,6 +239,12 @@ func TestEtcdInAStatefulSet(t *testing.T) {
 			container: "volumeMounts: [{name: v, mountPath: /v}, {name: c, mountPath: /opt/bitnami/etcd/conf/}]",
 			want:      []string{`"flags":{"grpc-keepalive-timeout":"5000ns","snapshot-count":"7"}`, `"client":"Mutual","clientCASecret":"certs"`, `!"quota"`},
 		},
+		"a list in a file": {
+			beside:    `{apiVersion: v1, kind: ConfigMap, metadata: {name: conf}, data: {etcd.yaml: "cipher-suites: [TLS_A, TLS_B]"}}`,
+			patch:     "spec: {template: {spec: {volumes: [{name: c, configMap: {name: conf}}]}}}",
+			container: "volumeMounts: [{name: c, mountPath: /opt/bitnami/etcd/conf/}]",
+			want:      []string{`"cipher-suites":"TLS_A,TLS_B"`},
+		},
 		"variables that double": {container: "env: [" + doubling + "{name: ETCD_CORS, value: $(V60)}]", want: []string{"cors is known only inside the pod"}},
 		"Kubernetes' defaults":  {patch: "spec: {template: {spec: {dnsPolicy: ClusterFirst, schedulerName: mine}}}", want: []string{`"schedulerName":"mine"`, `!"dnsPolicy"`}},
 		"a member on loopback":  {container: "args: [--initial-advertise-peer-urls=http://localhost:2380]", want: []string{"no other pod can reach, so it cannot be joined"}},

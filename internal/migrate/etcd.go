@@ -116,6 +116,12 @@ func (e *oldEtcd) readConfig(files ...string) bool {
 			case nil:
 			case map[string]any:
 				read(map[string]string{"peer-transport-security": "peer-"}[key], value)
+			case []any:
+				items := make([]string, len(value))
+				for i, item := range value {
+					items[i] = fmt.Sprint(item)
+				}
+				e.flags.set(prefix+key, setting{from: mount.Part(prefix + key), value: strings.Join(items, ",")})
 			default:
 				// The file has durations in nanoseconds, which flags do not take.
 				_, isNumber := value.(int64)
