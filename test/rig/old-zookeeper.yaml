@@ -65,6 +65,8 @@ spec:
                   {{range $i, $host := .Hosts}}"server.$(({{$i}} + 1))={{$host}}:2888:3888:participant{{if not $.TLS}};2181{{end}}" {{end}}>>/data/zoo.cfg
                 {{- end}}
               fi
+              # A first leader whose own name did not resolve at its start votes for another, and no latecomer follows it.
+              until (: >/dev/udp/$HOSTNAME.{{.Domain}}/2888) 2>/dev/null; do sleep 0.2; done
               exec java -Xms32m -Xmx1g {{.Java}} -Dsun.net.inetaddr.negative.ttl=0 -Dsun.net.inetaddr.ttl=2 -cp 'lib/*:conf' org.apache.zookeeper.server.quorum.QuorumPeerMain /data/zoo.cfg
           ports: [{name: client, containerPort: 2181}, {name: quorum, containerPort: 2888}, {name: leader-election, containerPort: 3888}]
           readinessProbe: {tcpSocket: {port: 2181}, periodSeconds: 1}
