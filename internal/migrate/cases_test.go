@@ -292,13 +292,17 @@ func TestZooKeeperInAStatefulSet(t *testing.T) {
 func TestPravega(t *testing.T) {
 	sidecar := func(fields string) string { return "spec: {containers: [{name: side, image: side, " + fields + "}]}" }
 	vary(t, "pravega.yaml", map[string]variation{
-		"no replicas":      {patch: "spec: {replicas: 0}", want: []string{`"replicas":3`}},
-		"too many":         {patch: "spec: {replicas: 11}", want: []string{`"replicas":9`, "It has 11 members"}},
-		"an early image":   {patch: "spec: {image: {tag: 0.2.7}}", want: []string{"Upgrade it to 3.6"}},
-		"ephemeral":        {patch: "spec: {storageType: Ephemeral}", want: []string{`!"storage":`, "have no volumes", `!"Retain"`}},
-		"root":             {patch: "spec: {pod: {securityContext: {runAsUser: 0}}}", want: []string{`!"securityContext"`}},
-		"a port of ours":   {patch: sidecar("ports: [{containerPort: 2181}]"), want: []string{"The container side is left out: it is the member's client port."}},
-		"a login in a URL": {patch: sidecar("env: [{name: SINK, value: 'https://me:hunter2@sink'}]"), want: []string{`"secretKeyRef"`}},
+		"no replicas":       {patch: "spec: {replicas: 0}", want: []string{`"replicas":3`}},
+		"too many":          {patch: "spec: {replicas: 11}", want: []string{`"replicas":9`, "It has 11 members"}},
+		"an early image":    {patch: "spec: {image: {tag: 0.2.7}}", want: []string{"Upgrade it to 3.6"}},
+		"ephemeral":         {patch: "spec: {storageType: Ephemeral}", want: []string{`!"storage":`, "have no volumes", `!"Retain"`}},
+		"root":              {patch: "spec: {pod: {securityContext: {runAsUser: 0}}}", want: []string{`!"securityContext"`}},
+		"a port of ours":    {patch: sidecar("ports: [{containerPort: 2181}]"), want: []string{"The container side is left out: it is the member's client port."}},
+		"a login in a URL":  {patch: sidecar("env: [{name: SINK, value: 'https://me:hunter2@sink'}]"), want: []string{`"secretKeyRef"`}},
+		"a login in no URL": {patch: sidecar("args: [--source, 'me:hunter2@tcp(db:3306)/x']"), want: []string{"spec.containers[side]: it may hold a secret"}},
+		"a terse name":      {patch: sidecar("env: [{name: DB_PW, value: hunter2}]"), want: []string{`"secretKeyRef"`}},
+		"a webhook":         {patch: sidecar("env: [{name: CHAT, value: 'https://hooks.example/hunter2'}]"), want: []string{`"secretKeyRef"`}},
+		"an image's digest": {patch: sidecar("env: [{name: IMAGE, value: 'side:1@sha256:00ff'}]"), want: []string{`"value":"side:1@sha256:00ff"`}},
 		"a login in a probe": {
 			patch: sidecar("livenessProbe: {exec: {command: [curl, -u, 'me:hunter2', localhost]}}"),
 			want:  []string{"spec.containers[side]: it may hold a secret"},

@@ -14,15 +14,16 @@ import (
 
 const (
 	mayBeSecret  = "it may hold a secret, and none is ever printed"
-	tellingWords = `secret|pass|pwd|token|cred|digest|jaas|key|bearer|dsn|authorization|auth\b|auth_`
+	tellingWords = `secret|pass|pwd|pw\b|token|cred|digest|jaas|key|bearer|dsn|authorization|auth\b|auth_`
 )
 
 var (
 	tellingName = regexp.MustCompile(`(?i)` + tellingWords)
-	// tellingValue finds a login in a URL, a private key, and a telling name that is given a value.
-	tellingValue = regexp.MustCompile(`(?i)://[^/\s]*@|PRIVATE KEY|AGE-SECRET-KEY|\b(bearer|basic) \S|[?&]sig=|(` + tellingWords + `)[-\w.]*["'\\]*\s*[=:]`)
-	loginName    = regexp.MustCompile(`(?i)user|login`)
-	switchValue  = regexp.MustCompile(`(?i)^(true|false|yes|no|)$`)
+	// tellingValue finds a login before an address, a webhook's URL, a private key, and a telling name that is given a value.
+	tellingValue = regexp.MustCompile(`(?i)://[^/\s]*@|\w:[^/\s]+@[-\w.]+([(/\s]|:\d{2,5}\b|$)|://\S*hook|` +
+		`PRIVATE KEY|AGE-SECRET-KEY|\b(bearer|basic) \S|[?&]sig=|(` + tellingWords + `)[-\w.]*["'\\]*\s*[=:]`)
+	loginName   = regexp.MustCompile(`(?i)user|login`)
+	switchValue = regexp.MustCompile(`(?i)^(true|false|yes|no|)$`)
 )
 
 // looksSecret errs on the side of yes.
