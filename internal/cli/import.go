@@ -88,7 +88,7 @@ func (a *app) parseImport(cmd *cobra.Command, args []string, file string, o *mig
 		o.Kinds = append(o.Kinds, store.Kind)
 	}
 	// Without these, a printed command would reach another Kubernetes than the one that was read.
-	for _, name := range []string{"kubeconfig", "context", "cluster"} {
+	for _, name := range []string{"kubeconfig", "context", "cluster", "server"} {
 		if flag := cmd.Flag(name); flag.Changed {
 			o.Kubectl = append(o.Kubectl, "--"+name+"="+flag.Value.String())
 		}

@@ -67,7 +67,7 @@ func TestImportOnlyReads(t *testing.T) {
 	}))
 	defer server.Close()
 	out, log, code := runImport(t.Context(), t, nil, "etcd/main", "--server", server.URL, "-n", "shop")
-	wantPhrases(t, fmt.Sprint(out, log, "exit ", code), "namespace: shop", "A Secret could not be read", "exit 0")
+	wantPhrases(t, fmt.Sprint(out, log, "exit ", code), "namespace: shop", "A Secret could not be read", "kubectl --server="+server.URL+" -n shop delete", "exit 0")
 	if got := strings.Count(log, "could not be read"); got != 1 {
 		t.Errorf("%d kinds could not be read, want 1:\n%s", got, log)
 	}
