@@ -13,6 +13,8 @@ const (
 	oldStopTime = 3 * time.Second
 	// proxyTime is how long the nodes' proxies get to follow the Services, before a member's clients have to dial again.
 	proxyTime = 2 * time.Second
+	// redialTime outlasts a call to an address that is no more. A pod's times are cut to the second.
+	redialTime = 4 * time.Second
 )
 
 // relieveOld takes a cluster from the moment that it is joined until the last old member has
@@ -162,11 +164,26 @@ func (v *View) retireOld(m *Member) Step {
 		return v.refused("retire", m)
 	case v.vacancies() > 0 || len(v.learners()) > 0:
 		return v.waitFor(TakingOver, "waiting for every new member to vote", v.seatAilments(filter(v.Seats, (*Place).Active)))
-	case m == v.Leader() || !v.survives(len(v.Voters()), m):
-		// A leader hands over, or else its removal names the next, which is quicker than an election.
+	case m == v.Leader() && v.canHandOver(m) || !v.survives(len(v.Voters()), m):
+		// A leader that cannot hand over is stopped like the rest: once removed, it would keep its clients waiting for half a tick.
 		return v.remove(m, reason)
 	}
 	return ScaleOld{Why: reason, To: m.Old.Ordinal}
+}
+
+// awaitRedial holds m's restart while another member may be in touch with the leader alone.
+// One that starts replays its log, and so first dials its peers where they once were.
+func (v *View) awaitRedial(m *Member, reason Reason) Step {
+	if t := v.Record.Takeover; t == nil || !t.Readdressed {
+		return nil
+	}
+	fresh, ok := first(v.Seats, func(p *Place) bool {
+		return p != m.Seat && p.Pod != nil && p.Pod.Ready && v.Now.Sub(p.Pod.Since) < redialTime
+	})
+	if !ok {
+		return nil
+	}
+	return Wait{Why: why(reason, "%s: waiting for it to reach all its peers", fresh.Name)}
 }
 
 // securePeers brings the peers to Quorate's own TLS. Each stage waits until every member runs on the one before.
@@ -183,7 +200,7 @@ func securePeers(v *View) Step {
 		}
 		return Wait{Why: why(TakingOver, "bringing the peers to Quorate's own TLS")}
 	case t.Peers == PlainPeers:
-		t.Peers = MixedPeers
+		t.Peers, t.Readdressed = MixedPeers, dialledPlainly
 		return v.noteTakeover(t, "dial-securely", why(TakingOver, "having the peers dial each other with TLS"))
 	case dialledPlainly:
 		return v.tellQuorum(member.Readdress, plain.Member, plain.Name(), why(TakingOver, "%s: having it dialled with TLS", plain.Name()))

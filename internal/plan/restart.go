@@ -58,6 +58,9 @@ func roll(v *View) Step {
 	case !v.renewable(m.Seat):
 		return Wait{Why: why(Outdated, "%s: its StatefulSet has not taken the new template yet", m.Name())}
 	default:
+		if wait := v.awaitRedial(m, Outdated); wait != nil {
+			return wait
+		}
 		return Restart{Why: why(Outdated, "%s: restarting it with %s", m.Name(), v.describeTarget(m.Seat)), Seat: m.Seat, Evict: true}
 	}
 }
@@ -85,6 +88,9 @@ func (v *View) restartFor(seats []*Place, reason Reason, purpose string) Step {
 		return nil // a later rule says what is missing
 	case !v.mayRestart(m):
 		return v.refused("restart", m)
+	}
+	if wait := v.awaitRedial(m, reason); wait != nil {
+		return wait
 	}
 	return restart(m.Seat, true)
 }

@@ -52,6 +52,8 @@ type Takeover struct {
 	// Listed has the host by which the store lists each old pod's member, by ordinal.
 	Listed []string `json:"listed,omitempty"`
 	Peers  Peers    `json:"peers,omitempty"`
+	// Readdressed means that the store's log has other addresses for the members than they end up with.
+	Readdressed bool `json:"readdressed,omitempty"`
 	// ByCopy means that the old and the new never share a list.
 	ByCopy bool `json:"byCopy,omitempty"`
 	// Connected are the UIDs of the old pods to which clients could have connections once the Services were closed.
