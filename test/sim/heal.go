@@ -92,10 +92,14 @@ func (w *World) arbitrate() {
 			w.violate(6, "the wrong members were named %d times, but the cluster is %s", turn, w.Status())
 			return
 		}
+		if !slices.ContainsFunc(sorted(w.agents), func(a *agent) bool { return a.running != nil && !a.known.Copy && a.running.flaw == 0 }) {
+			w.noRightWitness = true
+		}
 		wrong := slices.MaxFunc(parties, func(a, b *agent) int { return cmp.Compare(a.running.flaw, b.running.flaw) })
 		_ = w.Run("request replace=" + wrong.config.Seat + "\nwait 5s")
 		w.converge()
 	}
+	w.noRightWitness = false
 	w.mendFlaws()
 	w.converge()
 }

@@ -98,10 +98,26 @@ func (w *World) checkStart(a *agent) {
 		w.violate(3, "%s runs on damaged or foreign data", a.config.Seat)
 	case r.rolledBack && majority(r.last().members) == 1 && w.leads() && w.store.leader != a:
 		w.violate(3, "%s runs on an old copy that is a quorum by itself", a.config.Seat)
-	case known && first != r.lineage:
+	case known && first != r.lineage && !w.unheardOf(r.member):
 		w.violate(3, "%s runs as member %s, whose disk was another", a.config.Seat, r.member)
 	}
 	w.store.lineages[r.member] = r.lineage
+}
+
+// unheardOf reports whether a member is a learner wherever it is listed, and has not made itself known. No quorum has counted on it.
+func (w *World) unheardOf(id member.ID) bool {
+	listed := false
+	for _, v := range w.volumes {
+		if v.data == nil || len(v.data.log) == 0 {
+			continue
+		}
+		m, ok := v.data.last().members.ByID(id)
+		if ok && (m.Started || !m.Learner) {
+			return false
+		}
+		listed = listed || ok
+	}
+	return listed
 }
 
 // checkSettingAside lets a restore to no data clear the way.

@@ -168,7 +168,7 @@ func (a *agent) compare() {
 	switch finding {
 	case disk.Inconclusive, disk.Uncontested:
 	case disk.Outvoted:
-		if a.running.flaw == 0 {
+		if a.running.flaw == 0 && (!a.known.Copy || !a.w.noRightWitness) {
 			a.w.violate(4, "%s has the right data, and is outvoted: %s", a.config.Seat, evidence)
 		}
 		a.handOver()

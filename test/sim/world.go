@@ -77,6 +77,8 @@ type World struct {
 	shownPlan string
 	// forgotTemplates means that a storm has left neither a record nor a workload.
 	forgotTemplates bool
+	// noRightWitness means that a person was asked which member is wrong when all but the copies were.
+	noRightWitness bool
 
 	// script is what a storm has done so far.
 	script   []string
