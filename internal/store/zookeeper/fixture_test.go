@@ -114,6 +114,13 @@ func (n *node) client() *zk.Conn {
 	return conn
 }
 
+// switchTo sets the mode of client TLS for the next start.
+func (n *node) switchTo(mode member.ClientTLS) {
+	d := n.driver
+	d.ClientTLS = mode
+	d.door = d.doorAt(d.address, d.pins.AdminTLS(d.TLSDir))
+}
+
 // write makes sure of count nodes, named for a prefix.
 func (n *node) write(prefix string, count int) {
 	n.t.Helper()

@@ -19,7 +19,7 @@ func TestTheFirstFormatOfTheRosterIsRead(t *testing.T) {
 		{"id":4,"host":"b","started":true},{"id":5,"host":"c","started":true},{"id":6,"host":"d"}]}`), &m.roster))
 	want := member.List{
 		{ID: "1", Host: "a", Started: true},
-		{ID: "12", Host: "::1", Learner: true, Started: true},
+		{ID: "12", Host: "::1", Address: "[::1]:2888:3888:observer;0.0.0.0:2181", Learner: true, Started: true},
 		{ID: "4", Host: "b", Started: true},
 		{ID: "5", Host: "c", Learner: true, Started: true},
 		{ID: "6", Host: "d", Learner: true},

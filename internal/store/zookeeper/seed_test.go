@@ -56,6 +56,7 @@ func TestAnEnsembleIsRestoredBackedUpAndRecovered(t *testing.T) {
 
 func TestAMovedSessionLastsUntilItExpires(t *testing.T) {
 	eachVersionInPlainText(t, func(t *testing.T, c *cluster) {
+		c.settings.Config["minSessionTimeout"], c.settings.Config["maxSessionTimeout"] = "20000", "20000"
 		old := c.found(1)[0]
 		user := old.client()
 		_, err := user.Create("/lock", nil, zk.FlagEphemeral, anyone)

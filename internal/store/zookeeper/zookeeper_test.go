@@ -207,11 +207,10 @@ func TestClientTLS(t *testing.T) {
 		n := c.found(1)[0]
 		for _, mode := range []member.ClientTLS{member.Disabled, member.ServerOnly, member.Mutual} {
 			n.Kill()
-			n.driver.ClientTLS = mode
+			n.switchTo(mode)
 			n.Resume()
 			n.AwaitQuorum()
-			stranger := &driver{Options: n.driver.Options}
-			stranger.ClientTLS = member.Disabled
+			stranger := door{address: n.driver.address}
 			if _, err := stranger.askRole(t.Context()); (err == nil) != (mode == member.Disabled) {
 				t.Errorf("%s: a client in plain text got %v", mode, err)
 			}
@@ -228,7 +227,7 @@ func TestClientTLS(t *testing.T) {
 func TestWithoutAQuorumClientsGetNoHandshakeAndTheAgentAStatus(t *testing.T) {
 	eachVersion(t, func(t *testing.T, c *cluster) {
 		alone := c.node(0)
-		alone.driver.ClientTLS = member.Mutual
+		alone.switchTo(member.Mutual)
 		alone.Start(store.Start{Mode: store.Found, Members: c.Members(3)})
 		alone.Await("an answer", func(s member.Status) bool { return !s.InQuorum })
 		if _, err := alone.driver.dial(t.Context()); !errors.Is(err, errTurnedAway) {
