@@ -72,7 +72,7 @@ func TestDruid(t *testing.T) {
 		"3.5":               {version: "v3.5.27", want: []string{`"version":"3.5.27"`, "!3.4"}},
 		"3.4":               {version: "3.4.34", want: []string{`"version":"3.5.36"`, "It runs etcd 3.4.34, so it cannot be joined", `!"peerCASecret"`}},
 		"3.3":               {version: "3.3.9", want: []string{"Upgrade it to 3.4"}},
-		"a CA with its key": {beside: peers(map[string][]byte{"ca.crt": ca.Cert, "ca.key": ca.Key}), want: []string{`"tls.key":"{{index .data "ca.key"}}"`, "!was not seen", "!PRIVATE"}},
+		"a CA with its key": {beside: peers(map[string][]byte{"ca.crt": ca.Cert, "ca.key": ca.Key}), want: []string{`"tls.key":"{{index .data "ca.key"}}"`, "!orders-peer-authority was not seen", "!PRIVATE"}},
 		"a CA as it is":     {beside: peers(map[string][]byte{"tls.crt": ca.Cert, "tls.key": ca.Key}), want: []string{`"peerCASecret":"orders-peer-authority"`}},
 		"a leaf's key":      {beside: peers(map[string][]byte{"ca.crt": ca.Cert, "tls.crt": leaf.Cert, "tls.key": leaf.Key}), want: []string{`!"peerCASecret"`, "the key of their CA was not found, so it cannot be joined"}},
 		"plain text":        {patch: "spec: {etcd: {clientUrlTls: null, peerUrlTls: null}}", want: []string{`"tls":{"client":"Disabled"}`, "!rootPasswordSecret"}},

@@ -46,7 +46,9 @@ type draft struct {
 	store corev1.Container
 	// literals counts the variables that have been sent to a Secret.
 	literals int
-	report   Report
+	// copies means that a move by copy is foreseen.
+	copies bool
+	report Report
 }
 
 // oldSet is the StatefulSet to take over, as it is or as its tool makes it.

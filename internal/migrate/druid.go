@@ -90,9 +90,10 @@ func (d *draft) druidSettings(spec *ledger.Field) {
 	e.Defragmentation.Schedule, _ = d.schedule(store.At("defragmentationSchedule"), "spec.etcd.defragmentation.schedule")
 	d.metrics(textSetting(store.At("metrics"), ""))
 	d.compaction(textSetting(spec.Get("sharedConfig.autoCompactionMode"), "periodic"), textSetting(spec.Get("sharedConfig.autoCompactionRetention"), "30m"))
-	if count := store.At("snapshotCount"); count.Exists() {
-		d.etcdFlag("snapshot-count", setting{from: count, value: strconv.Itoa(int(count.Int(0)))})
-	}
+	// Earlier releases had 75000, and etcd 3.5 has more, all of which it keeps in memory.
+	count := store.At("snapshotCount")
+	d.settle(count, "spec.etcd.flags[snapshot-count]")
+	d.etcdFlag("snapshot-count", setting{from: count, value: strconv.Itoa(int(count.Int(10000)))})
 	if gateway := store.At("enableGRPCGateway"); gateway.Exists() {
 		d.etcdFlag("enable-grpc-gateway", setting{from: gateway, value: strconv.FormatBool(gateway.Bool(false))})
 	}

@@ -126,6 +126,9 @@ func (d *draft) druidLocation(store *ledger.Field, p provider) (l v1alpha1.Locat
 		override.Omit("only a plain URL of an S3 server can be carried over")
 		d.warn("%s is left out, so spec.backup.url leads to the provider's usual server. Mend that before you apply it.", override.Path())
 	}
+	if p.scheme == "s3" && len(p.keys) > 0 && secret != "" {
+		l.CASecret = d.druidServer(secret, &p)
+	}
 	if p.pathStyle {
 		options.Set("use_path_style", "true")
 	}
@@ -136,18 +139,42 @@ func (d *draft) druidLocation(store *ledger.Field, p provider) (l v1alpha1.Locat
 		d.warn("%s", p.caveat)
 	}
 
-	switch {
+	const instead = "Set spec.backup.credentialsSecret, or spec.backup.serviceAccountName for workload identity."
+	switch lacked := d.lackedKey(secret, p.keys); {
 	case len(p.keys) == 0:
 		l.CredentialsSecret = d.newSecret("bucket")
 		store.At("secretRef").Omit("its credentials are not for the S3 API")
 		d.before(fmt.Sprintf("Create Secret %s with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL for the bucket.", l.CredentialsSecret))
 	case secret == "":
-		d.warn("The store names no Secret. Set spec.backup.credentialsSecret, or spec.backup.serviceAccountName for workload identity.")
+		d.warn("The store names no Secret. %s", instead)
+	case lacked != "":
+		store.At("secretRef").Omit("it has no credentials that can be copied")
+		d.warn("Secret %s lacks the key %s. %s", secret, lacked, instead)
 	default:
 		l.CredentialsSecret = d.secretWith("bucket", "the bucket's credentials", secret, p.keys...)
 		store.At("secretRef").Map("spec.backup.credentialsSecret")
 	}
 	return l
+}
+
+// druidServer reads what the Secret of an S3 store says besides credentials. It returns a Secret with the server's CA, if any.
+func (d *draft) druidServer(secret string, p *provider) v1alpha1.ObjectName {
+	data := d.near.secret(secret)
+	on := func(key string) bool { return setting{value: strings.TrimSpace(string(data[key]))}.on() }
+	if data == nil {
+		d.warn("Secret %s was not seen. If it has s3ForcePathStyle, trustedCaCert or sseCustomerKey, import again with it in sight.", secret)
+	}
+	p.pathStyle = p.pathStyle || on("s3ForcePathStyle")
+	if data["sseCustomerKey"] != nil {
+		d.warn("The old backups are encrypted with a key of yours, and the new are not until you set spec.backup.encryptionSecret.")
+	}
+	if on("insecureSkipVerify") {
+		d.warn("Quorate always checks the certificate of the bucket's server. If no public CA has signed it, its own goes in spec.backup.caSecret.")
+	}
+	if data["trustedCaCert"] == nil {
+		return ""
+	}
+	return d.secretWith("bucket-ca", "the CA of the bucket's server", secret, copied{to: caCert, from: "trustedCaCert"})
 }
 
 // druidRetention keeps at least what etcd-druid did, and at least Quorate's own defaults.

@@ -51,6 +51,8 @@ func readEtcd(c *container) oldStore {
 	}
 	if len(args) > 0 && slices.Contains([]string{"sh", "bash", "ash"}, path.Base(args[0].value)) {
 		args = nil // they are the shell's
+	} else if len(args) > 0 && !strings.HasPrefix(args[0].value, "-") && path.Base(args[0].value) != etcd {
+		c.missed(byScript)
 	}
 	e.readArgs(args, nil)
 	if file := e.flags["config-file"]; file.given() {
@@ -141,11 +143,23 @@ var durationKey = regexp.MustCompile(`^(grpc-keepalive-.*|.*-(time|duration)|.*(
 
 var listenURL = regexp.MustCompile(`^\s*(https?)://(.*?)(?::(\d+))?/?\s*$`)
 
-// listener is the first URL of a list that other pods can reach.
-func listener(urls setting) (scheme string, port int32) {
+// listeners has the first port of each scheme in a list of URLs that other pods can reach.
+func listeners(urls setting) map[string]int32 {
+	ports := map[string]int32{}
 	for url := range strings.SplitSeq(urls.value, ",") {
 		if m := listenURL.FindStringSubmatch(url); m != nil && !slices.Contains([]string{"localhost", "127.0.0.1", "[::1]"}, m[2]) {
-			return m[1], setting{value: m[3]}.port()
+			ports[m[1]] = cmp.Or(ports[m[1]], setting{value: m[3]}.port())
+		}
+	}
+	return ports
+}
+
+// listener is the secure one if there are two.
+func listener(urls setting) (scheme string, port int32) {
+	ports := listeners(urls)
+	for _, scheme := range []string{"https", "http"} {
+		if port, ok := ports[scheme]; ok {
+			return scheme, port
 		}
 	}
 	return "", 0
@@ -189,6 +203,9 @@ func (e *oldEtcd) secured(urls, prefix string) (c certificates, secure bool) {
 
 func (e *oldEtcd) clients() {
 	c, secure := e.secured("listen-client-urls", "")
+	if len(listeners(e.flags["listen-client-urls"])) > 1 {
+		e.warnOfPlainClients()
+	}
 	e.settle(e.flags.take("listen-client-urls").from, "spec.tls.client")
 	if !secure {
 		return

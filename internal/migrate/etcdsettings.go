@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -54,6 +55,13 @@ func (d *draft) etcdFlag(name string, s setting) {
 		s.from.Omit("Quorate decides who a member is and where it listens")
 	case tlsFlag.MatchString(plain):
 		s.from.Omit("Quorate sets up TLS from spec.tls, and gives peers certificates of their own")
+		switch {
+		case !s.given():
+		case hasPrefix(plain, "client-crl-file", "client-cert-allowed-"):
+			d.warn("It turns some clients away by %s, and the new members take every certificate from the clients' CA.", name)
+		case strings.HasPrefix(plain, "peer-cert-allowed-"):
+			d.before(fmt.Sprintf("Take %s off the old members, which restarts them. It would turn the new members away.", name))
+		}
 	case safetyFlag.MatchString(plain):
 		s.from.Omit(ownsIt)
 	case name == "auth-token":

@@ -24,7 +24,7 @@ import (
 // Options may all be empty, but for Kinds.
 type Options struct {
 	Kinds []workload.Kind
-	// Namespace is where to look, and that of a file's objects which have none.
+	// Namespace is where to look, in a file too. It is also that of a file's objects which have none.
 	Namespace string
 	// Name is the new cluster's. By default it is the old one's, unless that would collide.
 	Name string
@@ -85,8 +85,11 @@ func FromFile(r io.Reader, only *Ref, o Options) (imports []Import, others []str
 	if err != nil {
 		return nil, nil, err
 	}
+	elsewhere := func(object *unstructured.Unstructured) bool {
+		return o.Namespace != "" && in.namespaceOf(object) != o.Namespace
+	}
 	var sources []*unstructured.Unstructured
-	for _, object := range objects {
+	for _, object := range slices.DeleteFunc(slices.Clone(objects), elsewhere) {
 		source, t := object, toolOf(object)
 		if t != nil {
 			source = newNeighbours(in, in.namespaceOf(object)).preferOwner(object)
@@ -97,7 +100,9 @@ func FromFile(r io.Reader, only *Ref, o Options) (imports []Import, others []str
 		}
 	}
 	for _, object := range objects {
-		if !slices.Contains(sources, object) {
+		if elsewhere(object) {
+			others = append(others, describe(object)+" in namespace "+object.GetNamespace())
+		} else if !slices.Contains(sources, object) {
 			others = append(others, describe(object))
 		}
 	}
@@ -117,13 +122,17 @@ func FromFile(r io.Reader, only *Ref, o Options) (imports []Import, others []str
 }
 
 func checkChoice(sources []*unstructured.Unstructured, others []string, only *Ref, o Options) error {
+	where := ""
+	if o.Namespace != "" {
+		where = " in namespace " + o.Namespace
+	}
 	switch {
 	case len(sources) == 0 && only != nil:
-		return fmt.Errorf("it has no %s, only %s", only, Some(others))
+		return fmt.Errorf("it has no %s%s, only %s", only, where, Some(others))
 	case len(sources) == 0:
-		return fmt.Errorf("it has no Etcd of etcd-druid, no ZookeeperCluster of pravega and no StatefulSet of etcd or ZooKeeper, only %s", Some(others))
+		return fmt.Errorf("it has no Etcd of etcd-druid, no ZookeeperCluster of pravega and no StatefulSet of etcd or ZooKeeper%s, only %s", where, Some(others))
 	case len(sources) > 1 && (o.Name != "" || o.Version != ""):
-		return errors.New("it has several clusters, and a name or a version fits only one; choose it by KIND/NAME")
+		return errors.New("it has several clusters, and a name or a version fits only one; choose it by KIND/NAME and its namespace")
 	}
 	return nil
 }

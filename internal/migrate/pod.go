@@ -1,13 +1,10 @@
 package migrate
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/quorate-dev/quorate/internal/migrate/ledger"
@@ -120,63 +117,6 @@ func carryUnless[T ~string](usual string, f *ledger.Field, into *T) {
 		f.Omit("it is Kubernetes' default")
 	} else {
 		carry(f, into)
-	}
-}
-
-// placement takes a field that has those of a pod's spec. It comes after podLabels.
-func (d *draft) placement(f *ledger.Field) {
-	spec := &d.pod.Spec
-	carry(f.At("nodeSelector"), &spec.NodeSelector)
-	carry(f.At("tolerations"), &spec.Tolerations)
-	carry(f.At("affinity"), &spec.Affinity)
-	carry(f.At("topologySpreadConstraints"), &spec.TopologySpreadConstraints)
-	carry(f.At("imagePullSecrets"), &spec.ImagePullSecrets)
-
-	var selectors []*metav1.LabelSelector
-	term := func(f *ledger.Field, selector *metav1.LabelSelector, keys *[]string) {
-		selectors = append(selectors, selector)
-		*keys = slices.DeleteFunc(*keys, func(key string) bool { return key == appsv1.ControllerRevisionHashLabelKey })
-		for _, key := range f.At("matchLabelKeys").Items() {
-			if key.Text() == appsv1.ControllerRevisionHashLabelKey {
-				key.Omit("each member has a StatefulSet and so a revision of its own, and would be compared with no other")
-			}
-		}
-	}
-	for i := range spec.TopologySpreadConstraints {
-		c := &spec.TopologySpreadConstraints[i]
-		term(f.At("topologySpreadConstraints").Items()[i], c.LabelSelector, &c.MatchLabelKeys)
-	}
-	terms := func(f *ledger.Field, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		for i := range required {
-			term(f.At("requiredDuringSchedulingIgnoredDuringExecution").Items()[i], required[i].LabelSelector, &required[i].MatchLabelKeys)
-		}
-		for i := range preferred {
-			t := &preferred[i].PodAffinityTerm
-			term(f.At("preferredDuringSchedulingIgnoredDuringExecution").Items()[i].At("podAffinityTerm"), t.LabelSelector, &t.MatchLabelKeys)
-		}
-	}
-	if a := spec.Affinity; a != nil && a.PodAffinity != nil {
-		terms(f.Get("affinity.podAffinity"), a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-	if a := spec.Affinity; a != nil && a.PodAntiAffinity != nil {
-		terms(f.Get("affinity.podAntiAffinity"), a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-	d.retarget(selectors)
-}
-
-// retarget points at the new pods what meant the old. As it was, a term would keep the new off the old ones' nodes, and not apart.
-func (d *draft) retarget(selectors []*metav1.LabelSelector) {
-	labels := maps.Clone(d.ownLabels)
-	maps.Copy(labels, d.pod.Labels)
-	for _, selector := range selectors {
-		switch {
-		case selector == nil || !selects(selector, d.old.podLabels):
-		case selects(selector, labels):
-			d.warn("An affinity or spread term selects the old pods and the new alike. If it is a requirement, the takeover needs room for both at once.")
-		default:
-			*selector = metav1.LabelSelector{MatchLabels: d.names().MemberSelector()}
-			d.warn("Affinity and spread terms that selected the old pods now select the new ones.")
-		}
 	}
 }
 

@@ -121,13 +121,15 @@ func (d *draft) pravegaPod(spec *ledger.Field) {
 	} else {
 		carry(security, &d.pod.Spec.SecurityContext)
 	}
+	forJava := settings{}
 	for _, item := range pod.At("env").Items() {
-		if name := item.At("name").Text(); slices.Contains(javaVariables, name) && !item.At("valueFrom").Exists() {
-			d.jvmOptions(setting{from: item, value: item.At("value").Text()})
+		if name := item.At("name").Text(); slices.Contains(slices.Concat(heapVariables, javaVariables), name) && !item.At("valueFrom").Exists() {
+			forJava.set(name, setting{from: item, value: item.At("value").Text()})
 		} else {
 			d.storeEnv(item, zooKeeper)
 		}
 	}
+	d.java(forJava)
 	d.volumes(spec.At("volumes"))
 	d.storeMounts(spec.At("volumeMounts"))
 	d.sidecars(spec.At("containers"), &d.pod.Spec.Containers)

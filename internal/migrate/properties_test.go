@@ -93,8 +93,7 @@ func TestAFieldFromTheFutureIsNeverDroppedInSilence(t *testing.T) {
 			must(t, err)
 			leaf := strings.TrimPrefix(at+"."+name, ".")
 			got := covering(done.Report, leaf)
-			// A selector that meant the old pods is replaced as a whole, which a warning says.
-			if len(got) != 1 || got[0].To != "" && !bytes.Contains(manifest, []byte(value)) && !strings.HasSuffix(at, "labelSelector.matchLabels") {
+			if len(got) != 1 || got[0].To != "" && !bytes.Contains(manifest, []byte(value)) {
 				t.Errorf("%s: %s has the entries %+v, and the manifest is %s", path, leaf, got, manifest)
 			}
 		})

@@ -19,9 +19,11 @@ const (
 
 var (
 	tellingName = regexp.MustCompile(`(?i)` + tellingWords)
-	// tellingValue finds a login before an address, a webhook's URL, a private key, and a telling name that is given a value.
+	// tellingValue finds a login before an address or after a flag, a webhook's URL, a private key, a JAAS file's
+	// entries, and a telling name that is given a value: as a setting, a flag or an element.
 	tellingValue = regexp.MustCompile(`(?i)://[^/\s]*@|\w:[^/\s]+@[-\w.]+([(/\s]|:\d{2,5}\b|$)|://\S*hook|` +
-		`PRIVATE KEY|AGE-SECRET-KEY|\b(bearer|basic) \S|[?&]sig=|(` + tellingWords + `)[-\w.]*["'\\]*\s*[=:]`)
+		`PRIVATE KEY|AGE-SECRET-KEY|\b(bearer|basic) \S|[?&]sig=|(` + tellingWords + `)[-\w.]*["'\\]*\s*[=:>]|` +
+		`(^|\s)(-u|--?user\S*)[ =]?\S*:|(^|\s)-[-\w.]*(` + tellingWords + `)[-\w.]*\s+[^-\s]|LoginModule|\buser_\S+\s*=`)
 	loginName   = regexp.MustCompile(`(?i)user|login`)
 	switchValue = regexp.MustCompile(`(?i)^(true|false|yes|no|)$`)
 )
@@ -76,6 +78,9 @@ func (d *draft) secretWith(purpose, what, old string, keys ...copied) v1alpha1.O
 			data += fmt.Sprintf(`,%q:"{{index .data %q}}"`, k.to, k.from)
 		}
 	}
+	if key := d.lackedKey(old, keys); key != "" {
+		d.warn("Secret %s lacks the key %s, which should hold %s.", old, key, what)
+	}
 	if same {
 		return v1alpha1.ObjectName(old)
 	}
@@ -85,6 +90,17 @@ func (d *draft) secretWith(purpose, what, old string, keys ...copied) v1alpha1.O
 	d.before(fmt.Sprintf("Copy %s from Secret %s to the keys that Quorate reads. This shows no value, and the copy does not follow later changes.", what, old),
 		d.kubectl("get", "secret", old, "-o", "go-template="+template)+" | "+d.kubectl("create", "-f", "-"))
 	return name
+}
+
+// lackedKey is the first that is needed and not in a Secret, if that is seen.
+func (d *draft) lackedKey(secret string, keys []copied) string {
+	data := d.near.secret(secret)
+	for _, k := range keys {
+		if data != nil && !k.optional && data[k.from] == nil {
+			return k.from
+		}
+	}
+	return ""
 }
 
 // secretFromLiteral has the user move a variable's value out of the old StatefulSet. list is containers or initContainers.

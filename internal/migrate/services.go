@@ -74,8 +74,12 @@ func (d *draft) inheritServices() {
 		kept := d.clientPorts(s)
 		var lost []string
 		for _, port := range s.Spec.Ports {
-			if !slices.ContainsFunc(kept, func(k corev1.ServicePort) bool { return k.Port == port.Port }) {
-				lost = append(lost, fmt.Sprint(port.Port))
+			if slices.ContainsFunc(kept, func(k corev1.ServicePort) bool { return k.Port == port.Port }) {
+				continue
+			}
+			if lost = append(lost, fmt.Sprint(port.Port)); len(kept) > 0 && strings.Contains(port.Name, "client") {
+				d.before(fmt.Sprintf("Move the clients of port %s of Service %s to port %d, and take the first away. The operator refuses to cut them off.",
+					port.Name, s.Name, kept[0].Port))
 			}
 		}
 		switch {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,9 +15,6 @@ import (
 // The functions here take what a user has added to a tool's pod.
 
 const asRoot = "it asks for root, and Quorate's pods refuse that"
-
-// loginFlag is given a name and a password at once, as curl's and etcdctl's are.
-var loginFlag = regexp.MustCompile(`(^|\s)(-u|--?user\S*)[ =]?\S*:`)
 
 func (d *draft) volumes(f *ledger.Field) {
 	for _, item := range f.Items() {
@@ -149,5 +145,5 @@ func commandsHoldSecret(c corev1.Container) bool {
 		}
 	}
 	line := strings.Join(words, " ")
-	return tellingName.MatchString(line) || tellingValue.MatchString(line) || loginFlag.MatchString(line)
+	return tellingName.MatchString(line) || tellingValue.MatchString(line)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,8 +13,6 @@ import (
 	"github.com/quorate-dev/quorate/internal/member"
 	"github.com/quorate-dev/quorate/internal/migrate/ledger"
 )
-
-const alwaysVolumes = "each of Quorate's members has a volume"
 
 // oldStore is how a StatefulSet's container has set a store up.
 type oldStore interface {
@@ -64,6 +61,9 @@ func fromStatefulSet(d *draft) error {
 	d.statefulSetPod(spec.At("template"), field)
 	d.statefulSetStorage(spec, c)
 	d.statefulSetSteps(spec)
+	if d.copies && store == etcd {
+		d.prepareFreezing(pod)
+	}
 	d.warn("A StatefulSet says nothing of backups, so the new cluster has none. spec.backup adds them.")
 	return nil
 }
@@ -150,36 +150,6 @@ func (d *draft) statefulSetPod(template, store *ledger.Field) {
 			d.warn("The sidecar %s is left out. If the new members need it, add it to spec.podTemplate.", c.At("name").Text())
 		}
 	}
-}
-
-func (d *draft) statefulSetStorage(spec *ledger.Field, c *container) {
-	claims := spec.At("volumeClaimTemplates").Items()
-	if len(claims) == 0 {
-		d.warnOfNoVolumes()
-		return
-	}
-	mounted := func(claim *ledger.Field) bool {
-		return slices.ContainsFunc(c.field.At("volumeMounts").Items(), func(m *ledger.Field) bool { return m.At("name").Text() == claim.Get("metadata.name").Text() })
-	}
-	isLog := func(claim *ledger.Field) bool {
-		name := claim.Get("metadata.name").Text()
-		return strings.Contains(name, "log") || strings.Contains(name, "wal")
-	}
-	data := max(0, slices.IndexFunc(claims, func(claim *ledger.Field) bool { return mounted(claim) && !isLog(claim) }))
-	for i, claim := range claims {
-		if i != data {
-			claim.Omit("a member has one volume, for its data and its log")
-			d.warn("The old pods have several volumes, and spec.storage.size is that of %s alone. Allow for the log too.", claims[data].Get("metadata.name").Text())
-			continue
-		}
-		claim.OmitEach("Quorate names and labels its claims", "metadata", "apiVersion", "kind", "status")
-		d.claim(claim.Get("metadata.name").Text(), claim.Get("metadata.annotations"), claim.At("spec"), "8Gi")
-	}
-}
-
-func (d *draft) warnOfNoVolumes() {
-	size := d.spec.VolumeSize()
-	d.warn("The old pods have no volumes of their own. Each new member gets one of %s in the default class; spec.storage changes that.", &size)
 }
 
 func (d *draft) statefulSetSteps(spec *ledger.Field) {

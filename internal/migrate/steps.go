@@ -44,7 +44,7 @@ func (d *draft) patch(kind schema.GroupVersionKind, name, patch string) string {
 // suspendDruid also lifts its webhook, which would refuse the operator's changes to the StatefulSet and the Service.
 func (d *draft) suspendDruid(name string) {
 	d.before("Suspend etcd-druid for this cluster, and have its webhook let others change the StatefulSet and the Service. "+
-		"A release from before 2024 does not know these annotations; stop it instead.",
+		"A release before v0.23 does not know these annotations; stop it instead.",
 		d.kubectl("annotate", "--overwrite", qualified(druidKind), name,
 			"druid.gardener.cloud/suspend-etcd-spec-reconcile=true", "druid.gardener.cloud/disable-etcd-component-protection=true"))
 	if d.mayBeOwnedByAnnotation() {

@@ -67,6 +67,10 @@ func (d *draft) secureClients(mode v1alpha1.ClientTLS, c certificates) {
 	}
 }
 
+func (d *draft) warnOfPlainClients() {
+	d.warn("It serves clients both with TLS and in plain text, and only the port with TLS is taken over. Move the other's clients first.")
+}
+
 // securePeers looks for the key of the peers' CA, without which nobody can join them.
 func (d *draft) securePeers(c certificates) {
 	from := d.spec.Bootstrap.FromCluster

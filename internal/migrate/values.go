@@ -3,7 +3,6 @@ package migrate
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -47,51 +46,6 @@ func (d *draft) bounded(q resource.Quantity, to, least, most string) *resource.Q
 	}
 	d.warn("%s is %s, the nearest that it can be to the old value.", to, &bound)
 	return &bound
-}
-
-// storage is given the name of the old StatefulSet's template for claims.
-func (d *draft) storage(template string, size, class *ledger.Field, fallback string) {
-	const to, least, most = "spec.storage.size", "64Mi", "1Pi"
-	d.spec.Storage.Size = d.size(size, to, fallback, least, most)
-	if name, grown := d.largestClaim(template); grown.Cmp(*d.spec.Storage.Size) > 0 {
-		d.spec.Storage.Size = d.bounded(grown, to, least, most)
-		d.warn("PersistentVolumeClaim %s has been grown beyond what the source says, and %s follows it.", name, to)
-	}
-	if name := class.Text(); class.Exists() {
-		if name != "" && !isName(name) {
-			class.Reject("the name of a storage class")
-		}
-		d.spec.Storage.StorageClassName = &name
-		class.Map("spec.storage.storageClassName")
-	}
-}
-
-// largestClaim is among those that are seen. A StatefulSet's template cannot be changed, so people grow the claims themselves.
-func (d *draft) largestClaim(template string) (name string, size resource.Quantity) {
-	for _, claim := range d.near.list(claimKind) {
-		ordinal, ours := strings.CutPrefix(claim.GetName(), template+"-"+d.oldName()+"-")
-		if _, err := strconv.ParseUint(ordinal, 10, 32); !ours || err != nil {
-			continue
-		}
-		if l, err := ledger.Open(claim.Object); err == nil {
-			if q := ledger.Decode[resource.Quantity](l.Root().Get("spec.resources.requests.storage")); q.Cmp(size) > 0 {
-				name, size = claim.GetName(), q
-			}
-		}
-	}
-	return name, size
-}
-
-// claim takes the annotations and the spec of a template for one.
-func (d *draft) claim(template string, annotations, spec *ledger.Field, fallback string) {
-	class := spec.At("storageClassName")
-	if older := annotations.At(corev1.BetaStorageClassAnnotation); older.Exists() {
-		class.Omit(overridden)
-		class = older
-	}
-	d.storage(template, spec.Get("resources.requests.storage"), class, fallback)
-	spec.OmitEach("each member gets a new, empty volume of its own, of which only size and class can be chosen",
-		"accessModes", "volumeMode", "selector", "volumeName", "dataSource", "dataSourceRef", "volumeAttributesClassName", "resources.limits")
 }
 
 func (d *draft) resources(f *ledger.Field, to string) corev1.ResourceRequirements {

@@ -86,9 +86,3 @@ func (d *draft) warnOfGuessedVersion() {
 	d.warn("Its image does not say which version of %s it runs, so spec.version is %s. If that does not fit, the operator's check "+
 		"names the right series before it changes anything; --store-version says it now.", lineages[d.old.store].title, d.spec.Version)
 }
-
-const aboutCopies = "The status will first state the downtime, and nothing happens until you set spec.bootstrap.fromCluster.allowDowntime."
-
-func (d *draft) foreseeCopy(because string) {
-	d.warn("%s, so it cannot be joined and is moved by copy. %s", because, aboutCopies)
-}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
@@ -57,11 +56,11 @@ func readZooKeeper(c *container) oldStore {
 		extra.from.Omit(unresolved)
 		c.missed("ZOO_CFG_EXTRA was not seen")
 	}
+	// Bitnami's script only works out the server's ID.
+	if len(c.words()) > 0 && !c.isBitnami() {
+		c.missed(byScript)
+	}
 	for _, f := range c.words() {
-		// Bitnami's script only works out the server's ID.
-		if !c.isBitnami() && (strings.ContainsAny(f.Text(), " \n") || strings.HasSuffix(f.Text(), ".sh")) {
-			c.missed(byScript)
-		}
 		for _, match := range scriptKey.FindAllStringSubmatch(f.Text(), -1) {
 			z.config.set(match[1], c.expand(f.Part(match[1]), match[2]))
 		}
@@ -105,29 +104,28 @@ func (z *oldZooKeeper) convert(member.Series) {
 	for _, key := range z.config.names() {
 		z.zooKeeperKey(key, z.config[key])
 	}
-	for _, name := range []string{"ZOO_HEAP_SIZE", "ZK_SERVER_HEAP"} {
-		heap := z.env.take(name)
-		if _, err := strconv.ParseUint(heap.value, 10, 20); err == nil && z.spec.Resources.Limits.Memory().IsZero() {
-			z.jvmOption(setting{from: heap.from, value: "-Xmx" + heap.value + "m"})
-		} else {
-			heap.from.Omit("the heap follows the memory limit")
-		}
-	}
-	for _, name := range javaVariables {
-		z.jvmOptions(z.env.take(name))
-	}
+	z.java(z.env)
 }
 
 func (z *oldZooKeeper) membership() {
 	flags := z.env["JVMFLAGS"].value + " " + z.env["SERVER_JVMFLAGS"].value
 	reconfig, standalone := z.config["reconfigEnabled"], z.config["standaloneEnabled"]
+	alone := z.spec.Size() == 1 && !z.partial && (standalone.on() || !standalone.given())
+	joins := reconfig.on() || strings.Contains(flags, "reconfigEnabled=true")
+	templated := len(z.root.Get("spec.volumeClaimTemplates").Items()) > 0
+	const how = "restart the old members with reconfigEnabled=true first. In Bitnami's image that is the variable ZOO_RECONFIG_ENABLED=yes."
 	switch {
-	case z.spec.Size() == 1 && !z.partial && (standalone.on() || !standalone.given()):
+	case z.spec.Size() == 1 && (alone || !joins) && !templated && z.namedClaim() == "":
+		z.warn("Its only server has no volume, and the operator will refuse it unless it runs with standaloneEnabled=false and reconfigEnabled=true. " +
+			"Do not restart it: that would erase its data. Copy its nodes to a new cluster with a client instead.")
+	case alone:
 		z.warn("With one server it runs standalone, which the operator will refuse. Give it standaloneEnabled=false, reconfigEnabled=true and a list of servers first.")
-	case reconfig.on(), strings.Contains(flags, "reconfigEnabled=true"):
+	case joins:
+	case !z.partial && !reconfig.opaque && !templated:
+		z.before("It cannot be joined, and the operator refuses to copy from a StatefulSet that makes no volumes. So " + how)
 	case !z.partial && !reconfig.opaque:
 		z.foreseeCopy("It runs without reconfigEnabled=true")
-		z.before("To avoid the copy, restart the old members with reconfigEnabled=true first. In Bitnami's image that is the variable ZOO_RECONFIG_ENABLED=yes.")
+		z.before("To avoid the copy, " + how)
 	default:
 		z.warn("Unless it runs with reconfigEnabled=true, it cannot be joined and is moved by copy. %s", aboutCopies)
 	}
@@ -142,7 +140,7 @@ func (z *oldZooKeeper) clients() {
 	}
 	secure.from.Map("spec.bootstrap.fromCluster.clientPort, spec.tls.client")
 	if plain.from.Omit("Quorate has one port for clients"); plain.given() {
-		z.warn("It serves clients both with TLS and in plain text, and only the port with TLS is taken over. Move the other's clients first.")
+		z.warnOfPlainClients()
 	}
 	mode, demand := v1alpha1.TLSMutual, z.config.take("ssl.clientAuth")
 	switch demand.from.Map("spec.tls.client"); strings.ToLower(demand.value) {

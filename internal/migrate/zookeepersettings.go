@@ -8,9 +8,6 @@ import (
 
 const fourLetterWords = "4lw.commands.whitelist"
 
-// javaVariables hold options for Java, in one image or another.
-var javaVariables = []string{"JAVA_TOOL_OPTIONS", "JVMFLAGS", "SERVER_JVMFLAGS"}
-
 func (d *draft) zooKeeper() *v1alpha1.ZooKeeper {
 	return &d.cluster.(*v1alpha1.ZooKeeperCluster).Spec.ZooKeeper
 }
@@ -40,6 +37,10 @@ func (d *draft) noteOwned(key string, s setting) {
 		d.warnOfSASL()
 	case strings.HasPrefix(key, "quorum.auth.") && s.on():
 		d.warnOfPeerSASL()
+	case key == "secureClientPort" && s.given():
+		d.warn("It serves clients with TLS too, and only the plain port is taken over. To take the other instead, set spec.tls and spec.bootstrap.fromCluster.clientPort.")
+	case key == "sslQuorum" && s.on() && d.spec.Predecessor().PeerCASecret == "":
+		d.securePeers(certificates{})
 	}
 }
 
@@ -86,52 +87,5 @@ func (d *draft) zooKeeperKey(key string, s setting) {
 		s.from.Omit(why)
 	} else if s.from.Map(to); s.from == nil {
 		d.settle(nil, to+"["+key+"]")
-	}
-}
-
-// jvmOptions takes several, with white space between.
-func (d *draft) jvmOptions(all setting) {
-	if all.from.Omit(inParts); all.opaque && all.value == "" {
-		all.from.Omit(unresolved)
-		d.warn("The options for Java in %s were not seen. Add them to spec.zookeeper.jvmOptions by hand.", all.from.Path())
-	}
-	// With quotes, a secret could be cut into words that do not look like one.
-	if strings.ContainsAny(all.value, `"'\`) {
-		all.from.Omit("it has quotes, which only a shell can read")
-		d.warn("The options for Java in %s have quotes. Add them to spec.zookeeper.jvmOptions by hand.", all.from.Path())
-		return
-	}
-	for option := range strings.FieldsSeq(all.value) {
-		if d.ledger.Err() != nil {
-			return
-		}
-		name, value, _ := strings.Cut(option, "=")
-		if !strings.HasPrefix(name, "-") {
-			all.from.Part("a word that is no option").Omit("each item of spec.zookeeper.jvmOptions holds its own value")
-			continue
-		}
-		if i := strings.IndexAny(name, ":/"); i > 0 && !strings.HasPrefix(name, "-XX:") {
-			name, value = name[:i], option[i:]
-		}
-		part := all.from.Part(name)
-		d.noteOwned(strings.TrimPrefix(name, "-Dzookeeper."), setting{value: value})
-		switch {
-		case strings.ContainsAny(option, "$`"):
-			part.Omit(unresolved)
-		case strings.Contains(option, "/") && !strings.Contains(name, "timezone"):
-			part.Omit("it names a file of the old pod")
-		case looksSecret(name, value):
-			part.Omit(d.withhold(part))
-		default:
-			d.jvmOption(setting{from: part, value: option})
-		}
-	}
-}
-
-func (d *draft) jvmOption(s setting) {
-	if why := d.trySetting(func(z *v1alpha1.ZooKeeper) { z.JVMOptions = append(z.JVMOptions, v1alpha1.JVMOption(s.value)) }); why != "" {
-		s.from.Omit(why)
-	} else {
-		s.from.Map("spec.zookeeper.jvmOptions")
 	}
 }

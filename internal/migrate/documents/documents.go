@@ -40,6 +40,9 @@ func Read(r io.Reader) ([]*unstructured.Unstructured, error) {
 	}
 	var objects []*unstructured.Unstructured
 	for i, value := range values {
+		if fields, _ := value.(map[string]any); len(fields) == 2 && fields["Pulled"] != nil && fields["Digest"] != nil {
+			continue // Helm prints this before a chart from a registry
+		}
 		if objects, err = flatten(objects, value, nil); err != nil {
 			return nil, fmt.Errorf("document %d: %w", i+1, err)
 		}
@@ -52,6 +55,8 @@ func Read(r io.Reader) ([]*unstructured.Unstructured, error) {
 
 // Decode returns each document of YAML or JSON, with the types of decoded JSON.
 func Decode(text []byte) ([]any, error) {
+	// Files that were joined each bring their byte-order mark.
+	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
 	// YAML takes most JSON, but not one value after another, nor an escaped surrogate pair.
 	var raws []json.RawMessage
 	for stream := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))); ; {

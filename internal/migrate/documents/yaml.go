@@ -113,8 +113,10 @@ func (e *expansion) mapping(n *yaml.Node, depth int, aliased bool) (any, error) 
 			merged = append(merged, several...)
 		case key.Tag == "!!merge":
 			merged = append(merged, value)
-		case twice:
+		case twice && depth == 0 && (key.Value == "apiVersion" || key.Value == "kind"):
 			return nil, fmt.Errorf("line %d: the key %q is there twice; between two objects goes a line with ---", key.Line, key.Value)
+		case twice:
+			return nil, fmt.Errorf("line %d: the key %q is there twice; take one out", key.Line, key.Value)
 		default:
 			fields[key.Value] = value
 		}
