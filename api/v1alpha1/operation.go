@@ -116,6 +116,11 @@ type Replace struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Member string `json:"member"`
+
+	// Says that this member's data is the wrong one, when the members differ and no
+	// majority agrees. The others' data then prevails. Without it, no member is replaced in such a dispute.
+	// +optional
+	WrongData bool `json:"wrongData,omitempty"`
 }
 
 // MoveLeader is the action that changes the leader.

@@ -27,6 +27,18 @@ and the new are both trusted. Take the second once every client has the new clie
 	}, func(string) action { return action{RotateCA: &v1alpha1.RotateCA{Finish: finish}} })
 	rotate.Flags().BoolVar(&finish, "finish", false, "take the second step, and drop the old CAs")
 
+	var wrongData bool
+	replace := a.operation(&cobra.Command{
+		Use: "replace NAME MEMBER", Short: "Rebuild a member on a new volume",
+		Long: `Put a new member, on a new volume, in the place of one. One that serves stays until
+its successor votes. While the members' data differs and no majority agrees, it takes --wrong-data.`,
+		Example: a.examples("Leave a doubtful disk behind", "replace main main-1", "Settle a dispute against main-0", "replace main main-0 --wrong-data"),
+		Args:    cobra.ExactArgs(2),
+	}, func(member string) action {
+		return action{Replace: &v1alpha1.Replace{Member: member, WrongData: wrongData}}
+	})
+	replace.Flags().BoolVar(&wrongData, "wrong-data", false, "say that this member's data is wrong, so that the others' prevails")
+
 	return []*cobra.Command{
 		a.operation(&cobra.Command{
 			Use: "restart NAME [MEMBER]", Short: "Give members new pods, one at a time",
@@ -34,12 +46,7 @@ and the new are both trusted. Take the second once every client has the new clie
 			Example: a.examples("All members", "restart main", "One", "restart main main-2"),
 			Args:    cobra.RangeArgs(1, 2),
 		}, func(member string) action { return action{Restart: &v1alpha1.Restart{Member: member}} }),
-		a.operation(&cobra.Command{
-			Use: "replace NAME MEMBER", Short: "Rebuild a member on a new volume",
-			Long:    "Put a new member, on a new volume, in the place of one. One that serves stays until\nits successor votes.",
-			Example: a.examples("Leave a doubtful disk behind", "replace main main-1"),
-			Args:    cobra.ExactArgs(2),
-		}, func(member string) action { return action{Replace: &v1alpha1.Replace{Member: member}} }),
+		replace,
 		a.operation(&cobra.Command{
 			Use: "move-leader NAME [MEMBER]", Short: "Have another member lead",
 			Long:    "Have another member lead. ZooKeeper cannot be told whom to elect, so there the leader\nis restarted, and no member may be named.",

@@ -56,7 +56,7 @@ func describeOperation(op *v1alpha1.ClusterOperation) plan.Operation {
 	case spec.Restart != nil:
 		d.Action, d.Member = plan.RestartMembers, spec.Restart.Member
 	case spec.Replace != nil:
-		d.Action, d.Member = plan.ReplaceMember, spec.Replace.Member
+		d.Action, d.Member, d.WrongData = plan.ReplaceMember, spec.Replace.Member, spec.Replace.WrongData
 	case spec.MoveLeader != nil:
 		d.Action, d.Member = plan.MoveLeader, spec.MoveLeader.To
 	case spec.Defragment != nil:

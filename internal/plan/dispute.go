@@ -38,8 +38,13 @@ func haltInDispute(v *View) Step {
 	if v.Record.Takeover.Joined() {
 		return Wait{Why: why(Diverged, "%s; remove spec.bootstrap.fromCluster to back out of the takeover", p.Report.Dispute), Stalled: true, final: true}
 	}
-	if op := v.Operation; op != nil && op.Action == ReplaceMember && (v.asks(ReplaceMember) || !v.recorded(*op)) {
+	switch op := v.Operation; {
+	case op == nil || op.Action != ReplaceMember:
+	case op.WrongData && (v.asks(ReplaceMember) || !v.recorded(*op)):
 		return v.takeSides(op)
+	case !v.recorded(*op):
+		return v.failOperation("the data of %s is in dispute; to settle that, replace the one that is wrong, with wrongData set",
+			names(filter(v.Seats, (*Place).disputes)))
 	}
 	if step := operate(v); acts(step) {
 		return step
@@ -48,7 +53,7 @@ func haltInDispute(v *View) Step {
 		return step
 	}
 	return Wait{Why: why(Diverged, "%s, and no majority agrees, so no member is added or replaced; "+
-		"bring back any member that is down, or ask for a restore, or for the wrong member to be replaced", p.Report.Dispute), Stalled: true, final: true}
+		"bring back any member that is down, or ask for a restore, or replace the wrong member with wrongData set", p.Report.Dispute), Stalled: true, final: true}
 }
 
 func acts(step Step) bool {
@@ -91,13 +96,13 @@ func (v *View) takeSides(op *Operation) Step {
 		}
 		return Wait{Why: why(Diverged, "waiting until %s can leave", named.Name), final: true}
 	}
-	return v.failOperation("%s leads, so a newcomer would copy its data; if that is wrong too, ask for it to be replaced", leader.Name())
+	return v.failOperation("%s leads, so a newcomer would copy its data; if that is wrong too, replace it with wrongData set", leader.Name())
 }
 
 // makeWay ends an operation that the dispute has halted, for one that may settle it.
 func (v *View) makeWay() Step {
 	op, noted, limit := v.Operation, v.Record.Operation, giveWayAfter
-	next, queued := first(v.Operations, func(op Operation) bool { return !v.recorded(op) && (op.Action == ReplaceMember || op.replacesData()) })
+	next, queued := first(v.Operations, func(op Operation) bool { return !v.recorded(op) && (op.WrongData || op.replacesData()) })
 	if !queued || !v.recorded(*op) || noted.Result != "" || op.replacesData() {
 		return nil
 	}

@@ -31,6 +31,8 @@ type Operation struct {
 	Action    Action
 	// Member is the seat that it names, if any.
 	Member string
+	// WrongData makes a replacement a person's verdict in a dispute.
+	WrongData bool
 	// Begun means that its own status says so.
 	Begun bool
 

@@ -49,7 +49,7 @@ func callOffMove(v *View) Step {
 		case !p.Active() || v.Record.Founded && p.Member == nil:
 			return false
 		case p.Entry.Moving == Requested:
-			return v.Record.Operation == nil
+			return v.Record.Operation == nil || p.Member != nil && p.Member.ID != v.Record.Operation.Member
 		}
 		return p.Entry.Moving != "" && !p.doomed() && !p.Claim.Outdated
 	})

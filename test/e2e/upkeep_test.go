@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +18,6 @@ import (
 	"github.com/quorate-dev/quorate/api/v1alpha1"
 	"github.com/quorate-dev/quorate/internal/workload"
 	"github.com/quorate-dev/quorate/test/rig"
-	"github.com/quorate-dev/quorate/test/seat"
 )
 
 func (c *cluster) etcdctl(args ...string) (string, error) {
@@ -73,23 +71,10 @@ func TestUpkeepOfEtcd(t *testing.T) {
 
 	// This comes first, because a large store is compared less often.
 	c.step("a byte changed in the leader's file")
-	leader, value := c.view.Leader, "precious "+rand.Text()
-	c.ask(leader, func(ctx context.Context, conn rig.Conn) error { return conn.Put(ctx, "marks", "one", value) })
-	volume, err := c.Volume(c.ctx, leader)
-	c.must(err)
-	ctx, cancel := context.WithTimeout(c.ctx, rig.Patience)
-	defer cancel()
-	c.must(seat.Overwrite(ctx, filepath.Join(volume, c.Kind.Folder, c.Kind.Databases), value, func(filler string) {
-		c.ask(leader, func(ctx context.Context, conn rig.Conn) error { return conn.Put(ctx, "marks", "later", filler) })
-	}))
+	leader := c.view.Leader
+	value := c.falsify(leader)
 	c.verifyReplaced(leader)
-	c.ask(leader, func(ctx context.Context, conn rig.Conn) error {
-		marks, err := conn.List(ctx, "marks")
-		if err == nil && marks["one"] != value {
-			t.Errorf("the rebuilt member has %q, want %q", marks["one"], value)
-		}
-		return err
-	})
+	c.wantTrue(leader, value)
 
 	c.step("a quota filled by overwrites")
 	reads := c.readThroughout()

@@ -96,6 +96,11 @@ var mutants = []mutant{
 		`v.awaitWitness(m); false`,
 	},
 	{
+		"take any replacement for a verdict", "internal/plan/dispute.go",
+		`case op.WrongData && (v.asks(ReplaceMember) || !v.recorded(*op)):`,
+		`case v.asks(ReplaceMember) || !v.recorded(*op):`,
+	},
+	{
 		"found before the fence", "internal/plan/found.go",
 		`r.From == FromNothing && v.awaitFence() == nil`,
 		`r.From == FromNothing`,

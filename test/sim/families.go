@@ -108,6 +108,7 @@ func (w *World) wear() string {
 		return pick(w,
 			"request "+pick(w, "rotate-ca", "rotate-ca=finish"), "put-secret company="+pick(w, "ca", "ca", "junk")+"\napply caSecret=company",
 			"flip-byte SEAT\nwait 10s", "flip-byte SEAT\ncut-off main-2\nwait 10s", "flip-byte main-0\nwipe SEAT\nwait 30s",
+			"flip-byte main-0\nwipe main-2\nwait 30s\nrequest replace=SEAT\nwait 10s",
 		)
 	}
 	return pick(w,

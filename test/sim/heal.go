@@ -96,7 +96,7 @@ func (w *World) arbitrate() {
 			w.noRightWitness = true
 		}
 		wrong := slices.MaxFunc(parties, func(a, b *agent) int { return cmp.Compare(a.running.flaw, b.running.flaw) })
-		_ = w.Run("request replace=" + wrong.config.Seat + "\nwait 5s")
+		_ = w.Run("request wrong-data=" + wrong.config.Seat + "\nwait 5s")
 		w.converge()
 	}
 	w.noRightWitness = false

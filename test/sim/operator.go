@@ -177,6 +177,7 @@ func (s seams) Tell(_ context.Context, _ types.NamespacedName, pod agents.Pod, c
 	}
 	return s.change(fmt.Sprintf("tell %s to %s %s", pod.Seat, command.Verb, command.Member.Host), func() error {
 		s.checkPromotion(command)
+		s.checkVerdict(command)
 		return a.obey(command)
 	})
 }

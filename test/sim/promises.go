@@ -7,6 +7,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/quorate-dev/quorate/api/v1alpha1"
@@ -79,6 +80,23 @@ func (w *World) checkPromotion(command member.Command) {
 	voters := w.workingQuorum()
 	if command.Verb == member.Promote && voters > 1 && !slices.Contains(w.members().Voters(), command.Member.ID) && w.steadyVoters() < (voters+1)/2+1 {
 		w.violate(2, "a quorum would rest on %s, which has only just been promoted", command.Member.Host)
+	}
+}
+
+// checkVerdict lets a member that is right leave a dispute only if a person has called it wrong, or deleted its claim.
+func (w *World) checkVerdict(command member.Command) {
+	for _, a := range sorted(w.agents) {
+		if command.Verb != member.Remove || a.running == nil || a.running.member != command.Member.ID {
+			continue
+		}
+		claim, claimed := find[*corev1.PersistentVolumeClaim](w.api, a.config.Seat)
+		named := slices.ContainsFunc(all[*v1alpha1.ClusterOperation](w.api), func(op *v1alpha1.ClusterOperation) bool {
+			return op.Spec.Replace != nil && *op.Spec.Replace == v1alpha1.Replace{Member: a.config.Seat, WrongData: true}
+		})
+		right := a.running.flaw == 0 && !a.known.Copy
+		if right && a.report.Dispute != "" && w.answers(a) && !a.volume.hidden && claimed && !terminating(claim) && !named && w.old.phase == "" {
+			w.violate(4, "%s has the right data, and is removed in a dispute", a.config.Seat)
+		}
 	}
 }
 

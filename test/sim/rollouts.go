@@ -74,8 +74,8 @@ func (w *World) request(text string) error {
 	switch action, seat, _ := strings.Cut(text, "="); action {
 	case "restart":
 		op.Spec.Restart = &v1alpha1.Restart{Member: seat}
-	case "replace":
-		op.Spec.Replace = &v1alpha1.Replace{Member: seat}
+	case "replace", "wrong-data":
+		op.Spec.Replace = &v1alpha1.Replace{Member: seat, WrongData: action == "wrong-data"}
 	case "move-leader":
 		op.Spec.MoveLeader = &v1alpha1.MoveLeader{To: seat}
 	case "defragment":

@@ -122,6 +122,11 @@ spec:
                     maxLength: 63
                     minLength: 1
                     type: string
+                  wrongData:
+                    description: |-
+                      Says that this member's data is the wrong one, when the members differ and no
+                      majority agrees. The others' data then prevails. Without it, no member is replaced in such a dispute.
+                    type: boolean
                 required:
                 - member
                 type: object
