@@ -86,7 +86,7 @@ func (w *World) checkPromotion(command member.Command) {
 // checkVerdict lets a member that is right leave a dispute only if a person has called it wrong, or deleted its claim.
 func (w *World) checkVerdict(command member.Command) {
 	for _, a := range sorted(w.agents) {
-		if command.Verb != member.Remove || a.running == nil || a.running.member != command.Member.ID {
+		if command.Verb != member.Remove || a.running == nil || a.running.member != command.Member.ID || a.report.Dispute == "" {
 			continue
 		}
 		claim, claimed := find[*corev1.PersistentVolumeClaim](w.api, a.config.Seat)
@@ -94,7 +94,7 @@ func (w *World) checkVerdict(command member.Command) {
 			return op.Spec.Replace != nil && *op.Spec.Replace == v1alpha1.Replace{Member: a.config.Seat, WrongData: true}
 		})
 		right := a.running.flaw == 0 && !a.known.Copy
-		if right && a.report.Dispute != "" && w.answers(a) && !a.volume.hidden && claimed && !terminating(claim) && !named && w.old.phase == "" {
+		if right && w.answers(a) && !a.volume.hidden && claimed && !terminating(claim) && !named && w.old.phase == "" {
 			w.violate(4, "%s has the right data, and is removed in a dispute", a.config.Seat)
 		}
 	}
